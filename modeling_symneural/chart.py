@@ -1,0 +1,114 @@
+"""Plan trees and Fast-R2D2's pruned charts from merge orders, on the host and before any tensor work.
+
+Gap `g` lies between leaves `g` and `g + 1`. A merge order lists a row's gaps, the first to be closed first.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .forest import Forest
+
+Span = tuple[int, int]
+
+
+def merge_orders(scores: np.ndarray, counts: np.ndarray, inside_word: np.ndarray) -> list[list[int]]:
+    """Gaps inside words first, then by ascending score, then from the left. scores, inside_word: [batch, gaps]."""
+    padding = np.arange(scores.shape[1]) >= counts[:, None] - 1
+    orders = np.lexsort((scores, ~inside_word, padding), axis=1).tolist()
+    return [order[: count - 1] for order, count in zip(orders, counts.tolist(), strict=True)]
+
+
+def _plan_row(order: Sequence[int], window: int, fixed: int) -> dict[Span, Sequence[int]]:
+    """Each inner cell of one row with the positions at which it may split, children before their parents."""
+    length = len(order) + 1
+    # The boundaries between the current units, as a doubly linked list.
+    before, after = list(range(-1, length)), list(range(1, length + 2))
+    cells: dict[Span, Sequence[int]] = {}
+
+    def fuse(gap: int) -> Span:
+        start, end = before[gap + 1], after[gap + 1]
+        after[start], before[end] = end, start
+        return start, end
+
+    for gap in order[:fixed]:
+        cells[fuse(gap)] = (gap + 1,)
+
+    bounds = [0]
+    while bounds[-1] < length:
+        bounds.append(after[bounds[-1]])
+    for units in range(2, min(window + 2, len(bounds))):
+        for first in range(len(bounds) - units):
+            cells[bounds[first], bounds[first + units]] = bounds[first + 1 : first + units]
+
+    for gap in order[fixed : max(fixed, len(order) - window)]:
+        # The only new runs are those of window + 1 units around the fused one.
+        bounds = list(fuse(gap))
+        for _ in range(window):
+            if bounds[0] > 0:
+                bounds.insert(0, before[bounds[0]])
+            if bounds[-1] < length:
+                bounds.append(after[bounds[-1]])
+        for first in range(len(bounds) - window - 1):
+            cells[bounds[first], bounds[first + window + 1]] = bounds[first + 1 : first + window + 1]
+    return cells
+
+
+def _reachable(cells: dict[Span, Sequence[int]], length: int) -> dict[Span, Sequence[int]]:
+    reached = {(0, length)}
+    for (start, end), splits in reversed(cells.items()):
+        if (start, end) in reached:
+            for split in splits:
+                reached.update(((start, split), (split, end)))
+    return {span: splits for span, splits in cells.items() if span in reached}
+
+
+def _assemble(rows: Sequence[dict[Span, Sequence[int]]], lengths: Sequence[int]) -> Forest:
+    """Number the cells of all rows by their height, which makes each height one wave."""
+    num_leaves = sum(lengths)
+    spans = [(leaf, leaf + 1) for leaf in range(num_leaves)]
+    heights = [0] * num_leaves
+    candidates: list[int] = []
+    roots, offset = [], 0
+    for cells, length in zip(rows, lengths, strict=True):
+        number = {(leaf, leaf + 1): offset + leaf for leaf in range(length)}
+        for (start, end), splits in cells.items():
+            cell = number[start, end] = len(spans)
+            height = 0
+            for split in splits:
+                left, right = number[start, split], number[split, end]
+                candidates += (cell, left, right)
+                height = max(height, heights[left], heights[right])
+            spans.append((offset + start, offset + end))
+            heights.append(height + 1)
+        roots.append(number[0, length])
+        offset += length
+
+    order = np.argsort(heights, kind="stable")
+    renumber = np.argsort(order)
+    table = renumber[np.array(candidates, dtype=np.int64).reshape(-1, 3)]
+    table = table[np.argsort(table[:, 0], kind="stable")]
+    starts, ends = np.array(spans)[order].T
+    row = np.repeat(np.arange(len(lengths)), lengths)[starts]
+    return Forest(row, starts, ends, renumber[roots], np.cumsum(np.bincount(heights)), table[:, 0], table[:, 1:])
+
+
+def plan_trees(orders: Sequence[Sequence[int]]) -> Forest:
+    """The binary tree of each merge order."""
+    return _assemble([_plan_row(order, 1, len(order)) for order in orders], [len(order) + 1 for order in orders])
+
+
+def plan_charts(
+    orders: Sequence[Sequence[int]], window: int, *, fixed: Sequence[int] | None = None, prune: bool = True
+) -> Forest:
+    """The pruned chart of each merge order: a cell may split at the `window` gaps in it that merge last.
+
+    Args:
+        fixed: for each row, how many of its first merges have no alternative. It builds the chart over whole words.
+        prune: leave out the cells that the root cannot reach.
+    """
+    lengths = [len(order) + 1 for order in orders]
+    rows = [_plan_row(order, window, count) for order, count in zip(orders, fixed or [0] * len(orders), strict=True)]
+    if prune:
+        rows = [_reachable(cells, length) for cells, length in zip(rows, lengths, strict=True)]
+    return _assemble(rows, lengths)

@@ -1,0 +1,142 @@
+"""Find words in token ids alone, so that a model takes a stock tokenizer's output as it is.
+
+Each entry of the vocabulary has one of four kinds. The table of kinds is worked out once from the tokenizer and
+travels, compressed, in the model's config.
+"""
+
+import base64
+import json
+import re
+import unicodedata
+import zlib
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+SKIP = 0  # special tokens and white space: no leaf, and the next token starts a word
+START = 1  # starts a word
+CONTINUE = 2  # joins the word before it
+ALONE = 3  # punctuation and ideographs: starts a word, and so does the next token
+
+_BYTE_FALLBACK = re.compile(r"<0x([0-9A-F]{2})>")
+# Byte-level BPE writes printable bytes as themselves, and the others as the characters from U+0100 on.
+_PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_BYTE_OF = {chr(byte): byte for byte in _PRINTABLE} | {
+    chr(0x100 + index): byte for index, byte in enumerate(sorted(set(range(0x100)) - set(_PRINTABLE)))
+}
+
+
+def _stands_alone(character: str) -> bool:
+    ideograph = "\u3400" <= character <= "\u9fff" or "\U00020000" <= character <= "\U0003ffff"
+    return ideograph or unicodedata.category(character)[0] in "PS"
+
+
+def _kind_of_piece(piece: bytes) -> int:
+    """The kind of a piece that spells out its white space. It may start or end in the middle of a character."""
+    text = piece.decode("utf-8", errors="surrogateescape")
+    if not text.strip():
+        return SKIP
+    if "\udc80" <= text[0] <= "\udcff":  # part of a character: its first byte tells symbols and ideographs
+        return START if 0xE2 <= piece[0] <= 0xE9 or piece[0] >= 0xF0 else CONTINUE
+    if text[0].isspace() or _stands_alone(text[0]):
+        return ALONE if text[-1].isspace() or _stands_alone(text[-1]) else START
+    return CONTINUE
+
+
+def token_kinds(tokenizer: Any) -> np.ndarray:
+    """The kind of each token id of a WordPiece, byte-level BPE or SentencePiece tokenizer."""
+    if not getattr(tokenizer, "is_fast", False):
+        raise ValueError(f"{type(tokenizer).__name__} gives no character offsets; use one with a tokenizer.json.")
+    layout = json.loads(tokenizer.backend_tokenizer.to_str())
+    prefix = layout["model"].get("continuing_subword_prefix")
+    byte_level = "ByteLevel" in json.dumps([layout["pre_tokenizer"], layout["decoder"]])
+    vocabulary = tokenizer.get_vocab()
+    marks_spaces = any(token.startswith("▁") for token in vocabulary)
+    if layout["model"].get("end_of_word_suffix"):
+        raise ValueError("Tokenizers that mark the ends of words are not supported: use WordPiece, BPE or Unigram.")
+
+    kinds = np.full(max(vocabulary.values()) + 1, START, dtype=np.uint8)
+    for token, index in vocabulary.items():
+        if prefix:
+            kinds[index] = CONTINUE if token.startswith(prefix) and token != prefix else START
+        elif byte_level and all(character in _BYTE_OF for character in token):
+            kinds[index] = _kind_of_piece(bytes(_BYTE_OF[character] for character in token))
+        elif match := _BYTE_FALLBACK.fullmatch(token):
+            kinds[index] = _kind_of_piece(bytes.fromhex(match[1]))
+        elif marks_spaces:
+            kinds[index] = _kind_of_piece(token.replace("▁", " ").encode())
+    kinds[list(tokenizer.get_added_vocab().values())] = START
+    kinds[tokenizer.all_special_ids] = SKIP
+    if tokenizer.unk_token_id is not None and not byte_level:  # it stands for the user's text
+        kinds[tokenizer.unk_token_id] = START if prefix or not marks_spaces else CONTINUE
+    return kinds
+
+
+def pack_kinds(kinds: np.ndarray) -> str:
+    return base64.b64encode(zlib.compress(kinds.astype(np.uint8).tobytes(), 9)).decode()
+
+
+@lru_cache(maxsize=8)
+def unpack_kinds(packed: str | None, vocab_size: int) -> np.ndarray:
+    """The table for `vocab_size` ids. An id that `packed` does not cover is a word of its own."""
+    kinds = np.full(vocab_size, START, dtype=np.uint8)
+    if packed is not None:
+        known = np.frombuffer(zlib.decompress(base64.b64decode(packed)), dtype=np.uint8)[:vocab_size]
+        kinds[: len(known)] = known
+    return kinds
+
+
+@dataclass(frozen=True)
+class Units:
+    """The leaves of a batch, row after row: whole words, or single tokens.
+
+    A row without any word has one empty unit, so that every row has a tree.
+    """
+
+    counts: np.ndarray  # [batch]
+    row: np.ndarray  # [units]
+    spans: np.ndarray  # [units, 2], half-open positions in `input_ids`
+    word: np.ndarray  # [units], the word that the unit is part of, counted across the batch
+    token_position: np.ndarray  # [tokens], each leaf token's index in the flattened `input_ids`
+    token_unit: np.ndarray  # [tokens]
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """[batch]: the index of each row's first unit."""
+        return np.cumsum(self.counts) - self.counts
+
+    @property
+    def column(self) -> np.ndarray:
+        """[units]: each unit's index in its row."""
+        return np.arange(len(self.row)) - self.offsets[self.row]
+
+    @property
+    def empty(self) -> np.ndarray:
+        """[units]: whether the unit stands for a text with no words."""
+        return self.spans[:, 0] == self.spans[:, 1]
+
+
+def find_units(input_ids: np.ndarray, mask: np.ndarray, kinds: np.ndarray, *, whole_words: bool) -> Units:
+    batch_size, width = input_ids.shape
+    if input_ids.size and not 0 <= input_ids.min() <= input_ids.max() < len(kinds):
+        raise ValueError(f"input_ids must lie in [0, {len(kinds)}). Is this the model's own tokenizer?")
+    kind = np.where(mask, kinds[input_ids], SKIP)
+    before = np.pad(kind, ((0, 0), (1, 0)), constant_values=SKIP)[:, :width]
+    starts_word = (kind != CONTINUE) | (before == SKIP) | (before == ALONE)
+
+    token_row, position = np.nonzero(kind != SKIP)
+    starts_word = starts_word[token_row, position]
+    starts_unit = starts_word if whole_words else np.ones_like(starts_word)
+    counts = np.bincount(token_row[starts_unit], minlength=batch_size)
+    token_unit = np.cumsum(starts_unit) - 1 + np.cumsum(counts == 0)[token_row]
+    counts = np.maximum(counts, 1)
+
+    spans = np.zeros((counts.sum(), 2), dtype=np.int64)
+    spans[token_unit[starts_unit], 0] = position[starts_unit]
+    np.maximum.at(spans[:, 1], token_unit, position + 1)
+    new_word = np.ones(len(spans), dtype=bool)
+    new_word[token_unit[starts_unit]] = starts_word[starts_unit]
+    row = np.repeat(np.arange(batch_size), counts)
+    return Units(counts, row, spans, np.cumsum(new_word) - 1, token_row * width + position, token_unit)

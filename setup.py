@@ -1,0 +1,37 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+setup(
+    name="symneural",
+    description="Text classifiers that explain themselves, native to Hugging Face Transformers",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.11",
+    packages=[*find_packages(include=["modeling_symneural*"]), "modeling_symneural.hub_configs"],
+    package_dir={"modeling_symneural.hub_configs": "hub_configs"},
+    package_data={
+        "modeling_symneural": ["py.typed"],
+        "modeling_symneural.data": ["*.csv"],
+        "modeling_symneural.rendering": ["*.html", "*.css", "*.js"],
+        "modeling_symneural.hub_configs": ["*/config.json"],
+    },
+    include_package_data=False,
+    entry_points={"console_scripts": ["symneural = modeling_symneural.cli:main"]},
+    install_requires=[
+        "transformers>=5.27,<6",
+        "torch>=2.9,<3",
+        "accelerate>=1.16,<2",
+        "datasets>=5.2,<6",
+        "evaluate>=0.4.6,<1",
+        "huggingface-hub>=2.8,<3",
+        "numpy>=2",
+        "openpyxl>=3.1",
+        "pyarrow>=21",
+        "rich>=14",
+        "safetensors>=0.6",
+        "scikit-learn>=1.6",
+        "tokenizers>=0.23",
+        "tqdm>=4.66",
+    ],
+)
