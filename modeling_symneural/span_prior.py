@@ -1,0 +1,57 @@
+"""What a labelled span costs in training. The likelihood alone lets spans swell over their neighbours.
+
+A cell's cost for a label is the mean, over the words of the text, of what each word inside the cell costs:
+
+    length_prior + word_prior * (share of the word's rows that lack the label + commonness of the word - 0.75)
+
+The first term prefers short spans. The second, from token and label counts alone, makes a word that is rare and
+goes with the label cheap enough to take in, and a word such as "the" dear. It plays no part in prediction.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from .forest import Encoding
+from .yield_dp import NodeScores
+
+_OFFSET = 0.75
+
+
+class WordCosts:
+    """The bracket above, for each token of a training set and each label. A word counts as its first token."""
+
+    def __init__(self, rows: Iterable[tuple[Sequence[int], Sequence[int]]], num_labels: int) -> None:
+        """rows: each training text's token ids and label ids."""
+        unique = [(np.unique(tokens).astype(np.int64), np.array(labels, dtype=np.int64)) for tokens, labels in rows]
+        self.tokens, frequency = np.unique(np.concatenate([tokens for tokens, _ in unique]), return_counts=True)
+        together = np.zeros((len(self.tokens), num_labels), dtype=np.float32)
+        for tokens, labels in unique:
+            together[np.ix_(np.searchsorted(self.tokens, tokens), labels)] += 1
+        # 0 for a token in one row of a thousand, 1 for a token in one row of ten.
+        commonness = np.clip((np.log10(frequency / len(unique)) + 3) / 2, 0, 1)
+        self.costs = (
+            1 - together / frequency[:, None].astype(np.float32) + (commonness - _OFFSET)[:, None].astype(np.float32)
+        )
+
+    def of(self, tokens: np.ndarray) -> np.ndarray:
+        """[tokens, num_labels]; 0 for a token that the training set lacks."""
+        index = np.minimum(np.searchsorted(self.tokens, tokens), len(self.tokens) - 1)
+        return self.costs[index] * (self.tokens[index] == tokens)[:, None]
+
+
+def with_span_prior(
+    scores: NodeScores, encoding: Encoding, length_prior: float, word_prior: float = 0.0, costs: WordCosts | None = None
+) -> NodeScores:
+    """Multiply each cell's task-label probabilities by exp(-its cost)."""
+    forest, words = encoding.forest, encoding.words
+    cost = length_prior * words[:, None]
+    if costs is not None and word_prior:
+        totals = np.pad(costs.of(encoding.word_tokens).cumsum(0, dtype=np.float64), ((1, 0), (0, 0)))
+        cost = cost + word_prior * (totals[encoding.first_word + words] - totals[encoding.first_word])
+    cost = cost / words[forest.roots][forest.row, None]
+    return replace(
+        scores, labels=scores.labels - torch.as_tensor(cost, dtype=scores.labels.dtype).to(scores.labels.device)
+    )
