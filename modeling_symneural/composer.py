@@ -1,0 +1,120 @@
+"""Fast-R2D2's composition function and token decoder: small Transformers over task slots and two children."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from .configuration_fast_r2d2 import FastR2D2Config
+
+
+def norm(states: Tensor) -> Tensor:
+    """Layer normalisation with no learned scale or shift."""
+    return F.layer_norm(states, states.shape[-1:], eps=1e-5)
+
+
+def gelu(states: Tensor) -> Tensor:
+    """GELU on a transposed view. On a CPU a contiguous input compiles a kernel for each new shape, so for each wave."""
+    return F.gelu(states.mT).mT
+
+
+class SlotLayer(nn.Module):
+    """One layer over `[*tasks, left, right]`. Every slot attends to left and right, a task slot also to itself."""
+
+    def __init__(self, config: FastR2D2Config) -> None:
+        super().__init__()
+        hidden = config.hidden_size
+        self.num_heads = config.num_attention_heads
+        self.roles = nn.Embedding(3, hidden)  # task, left, right
+        self.query_key = nn.Linear(hidden, 2 * hidden)
+        self.value = nn.Linear(hidden, hidden)
+        self.output = nn.Linear(hidden, hidden)
+        self.expand = nn.Linear(hidden, config.intermediate_size)
+        self.contract = nn.Linear(config.intermediate_size, hidden)
+        self.dropout = nn.Dropout(config.hidden_dropout_prob)
+
+    def _project(self, slots: Tensor, roles: Tensor) -> list[Tensor]:
+        """Queries, keys and values: [slots, pairs, heads, head size] each."""
+        parts = (*self.query_key(slots + roles[:, None]).chunk(2, -1), self.value(slots))
+        return [part.unflatten(-1, (self.num_heads, -1)) for part in parts]
+
+    def _update(self, slots: Tensor, attended: Tensor) -> Tensor:
+        slots = norm(slots + self.dropout(self.output(attended.flatten(-2))))
+        return norm(slots + self.dropout(self.contract(gelu(self.expand(slots)))))
+
+    def forward(self, tasks: Tensor, children: Tensor, *, tasks_only: bool = False) -> tuple[Tensor, Tensor]:
+        """tasks: [tasks, pairs, hidden], or [tasks, 1, hidden] if all pairs share them. children: [2, pairs, hidden].
+
+        With two or three keys, attention written out is much cheaper than a general kernel.
+        """
+        task_roles, child_roles = self.roles.weight.split([1, 2])
+        query, key, value = self._project(children, child_roles)
+        task_query, task_key, task_value = self._project(tasks, task_roles)
+        (left_key, right_key), (left_value, right_value) = key, value
+        scale = query.shape[-1] ** -0.5
+
+        # A softmax over left and right is a sigmoid of their difference.
+        key_step, value_step = (left_key - right_key) * scale, left_value - right_value
+        lead = (task_query * key_step).sum(-1, keepdim=True)
+        from_children = right_value + lead.sigmoid() * value_step
+        own = (task_query * (task_key - right_key)).sum(-1, keepdim=True) * scale - F.softplus(lead)
+        attended = from_children + own.sigmoid() * (task_value - from_children)
+        if tasks_only:
+            return self._update(tasks, attended), children
+
+        attended = torch.cat([attended, right_value + (query * key_step).sum(-1, keepdim=True).sigmoid() * value_step])
+        slots = self._update(torch.cat([tasks.expand(-1, children.shape[1], -1), children]), attended)
+        tasks, children = slots.split([len(tasks), 2])
+        return tasks, children
+
+
+class Composer(nn.Module):
+    """Joins two neighbouring states into their parent's, and can score how plausible that parent is."""
+
+    def __init__(self, config: FastR2D2Config) -> None:
+        super().__init__()
+        self.tasks = nn.Embedding(2, config.hidden_size)  # score, gate
+        self.layers = nn.ModuleList(SlotLayer(config) for _ in range(config.num_hidden_layers))
+        self.gate = nn.Linear(config.hidden_size, 2)
+        self.score = nn.Linear(config.hidden_size, 1)
+
+    def _compose(self, pairs: Tensor, tasks: Tensor) -> tuple[Tensor, Tensor]:
+        tasks, children = tasks[:, None], pairs.transpose(0, 1).contiguous()
+        for layer in self.layers:
+            tasks, children = layer(tasks, children)
+        # [2, pairs, 1]
+        weights = self.gate(tasks[-1]).softmax(-1).T[..., None]
+        return norm((weights * children).sum(0)), tasks[0]
+
+    def forward(self, pairs: Tensor) -> Tensor:
+        """[pairs, 2, hidden] to [pairs, hidden]. Nothing attends to the score slot, so it is left out."""
+        return self._compose(pairs, self.tasks.weight[1:])[0]
+
+    def with_scores(self, pairs: Tensor) -> tuple[Tensor, Tensor]:
+        """The states, and each composition's log-score [pairs]."""
+        states, score_slot = self._compose(pairs, self.tasks.weight)
+        return states, F.logsigmoid(self.score(score_slot)[:, 0])
+
+
+class TokenDecoder(nn.Module):
+    """Predicts a token from the states to its left and right."""
+
+    def __init__(self, config: FastR2D2Config) -> None:
+        super().__init__()
+        self.task = nn.Embedding(1, config.hidden_size)
+        self.edges = nn.Embedding(2, config.hidden_size)  # what lies before and after the text
+        self.layers = nn.ModuleList(
+            SlotLayer(config) for _ in range(0 if config.tie_decoder else config.num_hidden_layers)
+        )
+        self.dense = nn.Linear(config.hidden_size, config.hidden_size)
+        self.bias = nn.Parameter(torch.zeros(config.vocab_size))
+
+    def reset_parameters(self) -> None:
+        nn.init.zeros_(self.bias)
+
+    def forward(self, pairs: Tensor, composer: Composer, embeddings: Tensor) -> Tensor:
+        """[tokens, 2, hidden] to logits [tokens, vocabulary]. A tied decoder borrows the composer's layers."""
+        layers = self.layers or composer.layers
+        task, children = self.task.weight[:, None], pairs.transpose(0, 1).contiguous()
+        for layer in layers:
+            task, children = layer(task, children, tasks_only=layer is layers[-1])
+        return F.linear(gelu(self.dense(task[0])), embeddings, self.bias)

@@ -1,0 +1,92 @@
+"""The README.md that is saved with every model."""
+
+import re
+from typing import Any
+
+# A card with this line is rewritten on saving. Users who edit theirs take the line out.
+MARKER = "<!-- Written on saving. Remove this line to keep your edits. -->"
+
+
+def _text(value: Any) -> str:
+    """Anything as inert Markdown text."""
+    return re.sub(r"[^\w .,:/+-]|_", lambda match: f"&#{ord(match[0])};", str(value))
+
+
+def _table(header: list[str], rows: list[list[Any]]) -> str:
+    cells = [[f"{cell:.3f}" if isinstance(cell, float) else _text(cell) for cell in row] for row in rows]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *cells])
+
+
+def _training(record: dict[str, Any]) -> str:
+    if not record:
+        return "No training data or scores were recorded for these weights."
+    rows = f" ({record['rows']} rows)" if "rows" in record else ""
+    text = f"Trained for {record['steps']} steps on {_text(record['data'])}{rows}."
+    scores = [[name, *score] for name, values in record.get("scores", {}).items() for score in values.items()]
+    return f"{text}\n\n" + (_table(["Data", "Measure", "Value"], scores) if scores else "No held-out data was scored.")
+
+
+def write_card(config: Any, *, classifier: bool) -> str:
+    backbone = getattr(config, "backbone_config", config)
+    record = getattr(config, "training_record", None) or {}
+    source = (
+        f" It started from {_text(backbone.source_model)}, whose licence applies too." if backbone.source_model else ""
+    )
+    if classifier:
+        counts = record.get("label_counts", {})
+        labels = [[name, counts.get(name, "")] for name in config.id2label.values()]
+        local = backbone.leaf_encoder_config is None and not config.top_down_layers
+        about = f"""A {"multi" if config.multi_label else "single"}-label text classifier that explains itself. It \
+builds a binary tree over the words, labels each node, and reads its prediction off that tree.{source}
+
+## Usage
+
+```python
+from transformers import pipeline
+
+explain = pipeline("span-explanation", model="PATH_OR_REPO", trust_remote_code=True)
+explain("Your text")  # labels, and the spans that carry them
+```
+
+## Labels
+
+{_table(["Label", "Training rows"], labels)}"""
+        limits = f"""- The spans are the model's reasons, which need not be a person's: it may mark a cue such as \
+"directed by" and not the name after it.
+- A node's label depends {"only on its own words and subtree" if local else "on words outside its span too"}.
+- A phrase carries one label at most, so a text cannot have more labels than words."""
+    else:
+        about = f"""An encoder that builds a binary tree over a text and gives a state for each node.{source}
+
+## Usage
+
+```python
+from transformers import AutoModel, AutoTokenizer
+
+model = AutoModel.from_pretrained("PATH_OR_REPO", trust_remote_code=True)
+tokenizer = AutoTokenizer.from_pretrained("PATH_OR_REPO", trust_remote_code=True)
+model(**tokenizer("Your text", return_tensors="pt"))  # node_spans and last_hidden_state
+```"""
+        limits = "- It predicts no labels."
+    return f"""---
+library_name: transformers
+pipeline_tag: {"text-classification" if classifier else "feature-extraction"}
+tags:
+- symneural
+---
+{MARKER}
+
+# A symneural model
+
+{about}
+
+## Training
+
+{_training(record)}
+
+## Limits
+
+{limits}
+- The trees are learned, and need not be syntax.
+- It reflects its training data, biases included, and is untested on other text.
+"""
