@@ -1,0 +1,6 @@
+"""Read texts, labels and trees from files as people save them."""
+
+from .corpus import Corpus, Example, ReadOptions, read_corpus, read_dataset, read_texts
+from .errors import InputError
+
+__all__ = ["Corpus", "Example", "InputError", "ReadOptions", "read_corpus", "read_dataset", "read_texts"]

@@ -1,0 +1,301 @@
+"""The one way from a file or a Hub data set to texts with labels."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..given_trees import align
+from .errors import InputError
+from .labels import as_flag, common_spellings, label_name, parse_label_cells, sort_labels
+from .tables import (
+    HIDDEN,
+    Row,
+    Table,
+    class_names,
+    dataset_table,
+    name_key,
+    read_delimited,
+    read_excel,
+    read_json,
+    read_parquet,
+)
+from .tagged import looks_tagged, read_aligned_folder, read_tagged, tagged_record
+from .text_files import TextFile, open_bytes
+
+# In each group the first name wins; two names of a later group are ambiguous.
+_TEXT_NAMES = (
+    ("text",),
+    ("sentence", "utterance", "review", "content", "message", "query", "comment", "comment_text", "body", "document",
+     "tweet", "question", "input", "texts", "tokens"),
+)  # fmt: skip
+_LABEL_NAMES = (
+    ("label", "labels"),
+    ("class", "category", "categories", "intent", "intents", "target", "sentiment", "topic", "topics", "gold_label"),
+    ("tag", "tags", "ner_tags"),
+)
+
+
+def _option(text: str, default: Any = None) -> Any:
+    return field(default=default, metadata={"help": text})
+
+
+@dataclass
+class ReadOptions:
+    """What settles an ambiguous file. Each field is a command-line flag."""
+
+    text_column_names: str | None = _option("The text column; several, separated by commas, are joined.")
+    text_column_delimiter: str = _option("What joins several text columns.", " ")
+    label_column_name: str | None = _option("The label column, or several 0/1 columns separated by commas.")
+    label_delimiter: str | None = _option("What joins the labels in one cell, or 'none'. By default it is inferred.")
+    tree_column_name: str | None = _option("A column of bracketed trees, used in place of the parser's.")
+    delimiter: str | None = _option("A CSV file's delimiter, or 'tab'. By default it is inferred.")
+    encoding: str | None = _option("The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.")
+    header: bool = _option("Whether the table has a header. Without one its columns are called 1, 2, ...", True)
+    sheet_name: str | None = _option("The sheet of an .xlsx workbook.")
+
+
+@dataclass(frozen=True)
+class Example:
+    text: str
+    labels: tuple[str, ...] | None = None  # `None` where the source does not say; empty for a row with no label
+    spans: tuple[tuple[int, int, str], ...] | None = None  # gold (start, end, label), for evaluation only
+    tree: str | None = None
+    columns: dict[str, Any] = field(default_factory=dict)  # the row's other columns
+
+
+@dataclass
+class Corpus:
+    name: str
+    examples: list[Example]
+    text_columns: list[str]
+    label_columns: list[str]
+    notes: list[str] = field(default_factory=list)
+    label_order: list[str] = field(default_factory=list)  # where the source gives one
+
+    @property
+    def labelled(self) -> bool:
+        return all(example.labels is not None for example in self.examples)
+
+    @property
+    def multi_label(self) -> bool:
+        return any(len(example.labels or ()) != 1 for example in self.examples)
+
+    def label_counts(self) -> dict[str, int]:
+        """The rows with each label, in the order of the labels' ids."""
+        counts = Counter(label for example in self.examples for label in example.labels or ())
+        return {name: counts[name] for name in [*self.label_order, *sort_labels(counts.keys() - set(self.label_order))]}
+
+
+def _names(flag: str | None) -> list[str]:
+    return [name.strip() for name in flag.split(",")] if flag else []
+
+
+def open_table(path: Path, options: ReadOptions, *, plain_lines: bool = False) -> Table:
+    """Choose a reader by the file's content and suffix. `plain_lines` reads a .txt file as one text on each line."""
+    known = {*(name for group in _TEXT_NAMES + _LABEL_NAMES for name in group)}
+    known |= set(map(name_key, _names(options.text_column_names) + _names(options.label_column_name)))
+    if path.is_dir():
+        return read_aligned_folder(path, options.encoding)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    with open_bytes(path) as stream:
+        magic = stream.read(4)
+    if magic == b"PAR1" or suffix == ".parquet":
+        return read_parquet(path)
+    if magic == b"PK\x03\x04" or suffix == ".xlsx":
+        return read_excel(path, known, header=options.header, sheet=options.sheet_name)
+    if magic == b"\xd0\xcf\x11\xe0":
+        raise InputError(f"{path}: old .xls workbooks are not supported. Save it as .xlsx or CSV.")
+
+    file = TextFile(path, options.encoding)
+    undeclared = suffix not in (".csv", ".tsv") and not options.delimiter
+    first = next((line.strip() for line in file if line.strip()), "")
+    if suffix in (".json", ".jsonl", ".ndjson") or (undeclared and first.startswith('{"')):
+        table = read_json(file)
+    elif suffix in (".bio", ".iob", ".conll") or (
+        (undeclared or suffix == ".tsv") and not known & set(map(name_key, first.split("\t"))) and looks_tagged(file)
+    ):
+        table = read_tagged(file)
+    elif plain_lines and undeclared and not options.text_column_names:
+        table = Table(str(path), ["text"], ((n, {"text": line.rstrip("\n")}) for n, line in enumerate(file, 1)))
+    else:
+        default = "\t" if suffix == ".tsv" else ","
+        table = read_delimited(file, known, header=options.header, delimiter=options.delimiter, default=default)
+    if not file.encoding.startswith("utf") and not options.encoding:
+        table.notes.append("The file is not UTF-8, and was read as Windows-1252 (see --encoding).")
+    return table
+
+
+def _choose(table: Table, asked: str | None, usual: Sequence[Sequence[str]], flag: str) -> list[str]:
+    """The columns that the user named, or else the one with a usual name, or else none."""
+    columns = {name_key(column): column for column in table.columns}
+    if asked:
+        names = [asked] if name_key(asked) in columns else _names(asked)
+        if missing := [name for name in names if name_key(name) not in columns]:
+            raise InputError(
+                f"{table.name}: there is no column {missing[0]!r} ({flag}). It has: {', '.join(table.columns)}."
+            )
+        return [columns[name_key(name)] for name in names]
+    for group in usual:
+        found = [columns[name] for name in group if name in columns]
+        if len(found) > 1:
+            raise InputError(f"{table.name}: the columns {' and '.join(found)} could both serve. Choose with {flag}.")
+        if found:
+            return found
+    return []
+
+
+def _cannot_tell(table: Table, what: str, flag: str) -> InputError:
+    return InputError(
+        f"{table.name}: cannot tell which column holds the {what}. It has: {', '.join(c[:40] for c in table.columns)}. "
+        f"Name it with {flag}; if the first row is data, add --no_header and name it by its number."
+    )
+
+
+def _text_columns(table: Table, options: ReadOptions) -> list[str]:
+    if found := _choose(table, options.text_column_names, _TEXT_NAMES, "--text_column_names"):
+        return found
+    labels = _choose(table, options.label_column_name, _LABEL_NAMES, "--label_column_name")
+    others = [column for column in table.columns if column not in labels]
+    if len(others) == 1 and (labels or not options.header):
+        return others
+    raise _cannot_tell(table, "text", "--text_column_names")
+
+
+def _text(table: Table, row: Row, columns: list[str], options: ReadOptions) -> str:
+    parts = []
+    for column in columns:
+        value = row[1].get(column, ...)
+        if isinstance(value, list) and all(isinstance(word, str) for word in value):
+            value = " ".join(value)
+        if value is ... or isinstance(value, list | dict | bytes):
+            raise InputError(f"{table.name}, row {row[0]}: there is no text under {column!r}.")
+        parts.append("" if value is None else str(value))
+    return options.text_column_delimiter.join(parts)
+
+
+def _tree(table: Table, row: Row, text: str, options: ReadOptions) -> str | None:
+    if options.tree_column_name is None:
+        return None
+    tree = str(row[1].get(_choose(table, options.tree_column_name, (), "--tree_column_name")[0]) or "")
+    try:
+        align(tree, text)
+    except ValueError as error:
+        raise InputError(f"{table.name}, row {row[0]}: {error}.") from error
+    return tree
+
+
+def _label_columns(table: Table, rows: list[Row], text_columns: list[str], options: ReadOptions) -> list[str]:
+    if found := _choose(table, options.label_column_name, _LABEL_NAMES, "--label_column_name"):
+        return found
+    filled = [c for c in table.columns if c not in text_columns and any(label_name(row.get(c)) for _, row in rows)]
+    never = {"id", "idx", "index", "spans", name_key(options.tree_column_name), *"1" * options.header}  # "1": no title
+    others = [column for column in filled if name_key(column) not in never]
+    flags = [column for column in others if all(as_flag(row.get(column)) is not None for _, row in rows)]
+    return flags if len(flags) > 1 else others if len(others) == 1 else []
+
+
+def _label_sets(
+    table: Table, rows: list[Row], columns: list[str], options: ReadOptions, known: Sequence[str]
+) -> list[list[str]]:
+    if len(columns) == 1:
+        cells = [(f"{table.name}, row {number}", row.get(columns[0])) for number, row in rows]
+        return parse_label_cells(cells, options.label_delimiter, known, table.notes)
+    for number, row in rows:
+        if wrong := [column for column in columns if as_flag(row.get(column)) is None]:
+            raise InputError(f"{table.name}, row {number}: {wrong[0]!r} must be 0 or 1, not {row[wrong[0]]!r:.40}.")
+    return [[label_name(column) for column in columns if as_flag(row.get(column))] for _, row in rows]
+
+
+def _gold_spans(value: Any, text: str, place: str) -> list[tuple[int, int, str]]:
+    try:
+        items = json.loads(value or "[]") if isinstance(value, str) else value or []
+        spans = [(int(span["start"]), int(span["end"]), label_name(span["label"])) for span in items]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{place}: 'spans' must be a list of objects with start, end and label.") from None
+    if outside := [span for span in spans if not 0 <= span[0] <= span[1] <= len(text)]:
+        raise InputError(f"{place}: the span {outside[0]} does not lie within the text's {len(text)} characters.")
+    return spans
+
+
+def _with_word_tags(table: Table, rows: list[Row], text_column: str, label_column: str) -> list[Row]:
+    """Rows that pair a list of words with a list of BIO tags, as token-classification data sets do."""
+    pairs = [(row.get(text_column), row.get(label_column)) for _, row in rows]
+    if not all(isinstance(words, list) and isinstance(tags, list) for words, tags in pairs) or not any(
+        str(tag).startswith("B-") for _, tags in pairs for tag in tags or ()
+    ):
+        return rows
+    tagged = [(n, row, tagged_record(row[text_column], row[label_column], f"{table.name}, row {n}")) for n, row in rows]
+    return [(n, row | {label_column: record["tags"], "spans": record["spans"]}) for n, row, record in tagged]
+
+
+def _corpus(table: Table, options: ReadOptions, known: Sequence[str], need_labels: bool) -> Corpus:
+    text_columns = _text_columns(table, options)
+    rows = list(table.rows)
+    if not rows:
+        raise InputError(f"{table.name}: the file has no rows.")
+    texts = [_text(table, row, text_columns, options) for row in rows]
+    if blank := [number for (number, _), text in zip(rows, texts, strict=True) if not text.strip()]:
+        table.notes.append(f"{len(blank)} row(s) have no text, the first being row {blank[0]}.")
+    label_columns = _label_columns(table, rows, text_columns, options)
+    hidden = [number for number, row in rows if label_columns and row.get(label_columns[0]) == HIDDEN]
+    if not label_columns or hidden:
+        if not need_labels:
+            bare = [Example(text, tree=_tree(table, row, text, options)) for row, text in zip(rows, texts, strict=True)]
+            return Corpus(table.name, bare, text_columns, [], table.notes)
+        if not label_columns:
+            raise _cannot_tell(table, "labels", "--label_column_name")
+        if len(hidden) == len(rows):
+            raise InputError(f"{table.name}: its labels are hidden (class -1).")
+        table.notes.append(f"{len(hidden)} row(s) with a hidden label (-1) were left out, first row {hidden[0]}.")
+        kept = [index for index, (_, row) in enumerate(rows) if row.get(label_columns[0]) != HIDDEN]
+        rows, texts = [rows[index] for index in kept], [texts[index] for index in kept]
+
+    rows = _with_word_tags(table, rows, text_columns[0], label_columns[0])
+    label_sets = _label_sets(table, rows, label_columns, options, known)
+    spelling = common_spellings((name for names in label_sets for name in names), known, table.notes)
+    # Where a file has both intents and word tags, its spans belong to the tags.
+    has_spans = any("spans" in row for _, row in rows) and ("tags" not in table.columns or label_columns == ["tags"])
+    examples = []
+    for (number, row), text, names in zip(rows, texts, label_sets, strict=True):
+        spans = None
+        if has_spans:
+            gold = _gold_spans(row.get("spans"), text, f"{table.name}, row {number}")
+            spans = tuple((start, end, spelling.get(name, name)) for start, end, name in gold)
+        labels = tuple(sort_labels({spelling[name] for name in names}))
+        examples.append(Example(text, labels, spans, _tree(table, (number, row), text, options)))
+    return Corpus(table.name, examples, text_columns, label_columns, table.notes)
+
+
+def read_corpus(
+    path: str | Path, options: ReadOptions | None = None, *, known_labels: Sequence[str] = (), need_labels: bool = True
+) -> Corpus:
+    """All rows of a file. `known_labels` are those of a model or a training set, whose spelling wins."""
+    options = options or ReadOptions()
+    return _corpus(open_table(Path(path), options, plain_lines=not need_labels), options, known_labels, need_labels)
+
+
+def read_dataset(
+    dataset: Any, name: str, options: ReadOptions, *, known_labels: Sequence[str] = (), need_labels: bool = True
+) -> Corpus:
+    """All rows of a `datasets.Dataset`. Its own class ids are kept."""
+    corpus = _corpus(dataset_table(name, dataset, dataset.features), options, known_labels, need_labels)
+    classes = class_names(dataset.features).get(corpus.label_columns[0], []) if corpus.label_columns else []
+    if corpus.label_counts().keys() <= set(classes):
+        corpus.label_order = list(classes)
+    return corpus
+
+
+def read_texts(path: str | Path, options: ReadOptions | None = None) -> Iterator[Example]:
+    """Stream a file's texts, each with the other columns of its row."""
+    options = options or ReadOptions()
+    table = open_table(Path(path), options, plain_lines=True)
+    columns = _text_columns(table, options)
+
+    def example(row: Row) -> Example:
+        text, others = _text(table, row, columns, options), {k: v for k, v in row[1].items() if k not in columns}
+        return Example(text, tree=_tree(table, row, text, options), columns=others)
+
+    return map(example, table.rows)
