@@ -1,0 +1,55 @@
+"""What the benchmarks share: the data folder, and results that are stored as they arrive."""
+
+import argparse
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from modeling_symneural.cli import main as symneural
+from modeling_symneural.cli.common import explained, load_pipeline
+from modeling_symneural.data import ReadOptions, read_corpus
+from modeling_symneural.evaluation import score_results
+
+RESULTS = Path(__file__).parent / "results"
+
+
+def benchmark_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    shared = Path(os.environ.get("SYMNEURAL_SHARED", "../shared"))
+    parser.add_argument("--data", type=Path, default=shared / "data", help="the folder of public data sets")
+    parser.add_argument("--work", type=Path, default=Path("runs"), help="where models are kept")
+    parser.add_argument("--again", action="store_true", help="measure again what results/ already holds")
+    return parser
+
+
+def stored(benchmark: str, name: str, measure: Callable[[], dict[str, Any]], again: bool) -> dict[str, Any]:
+    """The result `name` from results/BENCHMARK.json, measured and written there first if need be."""
+    path = RESULTS / f"{benchmark}.json"
+
+    def load() -> dict[str, Any]:
+        return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+
+    if again or name not in load():
+        result = json.loads(json.dumps(measure()), parse_float=lambda text: round(float(text), 4))
+        RESULTS.mkdir(exist_ok=True)
+        path.write_text(json.dumps(load() | {name: result}, indent=1, sort_keys=True) + "\n", encoding="utf-8")
+    print(name, json.dumps(load()[name]), flush=True)
+    return load()[name]
+
+
+def run(command: str, folder: Path, *flags: Any) -> dict[str, float]:
+    """`symneural train` or `pretrain` into `folder`; returns its metrics."""
+    symneural(
+        [command, "--output_dir", str(folder), "--overwrite_output_dir", "--disable_tqdm", "true", *map(str, flags)]
+    )
+    return json.loads((folder / "all_results.json").read_text(encoding="utf-8"))
+
+
+def evaluate(folder: Path, data: Path, label_column: str | None = None) -> dict[str, float]:
+    pipeline = load_pipeline(str(folder))
+    labels = pipeline.model.config.label_names
+    examples = read_corpus(data, ReadOptions(label_column_name=label_column), known_labels=labels).examples
+    scores = score_results([result for _, result in explained(pipeline, examples, 32)], examples)
+    return {name: scores[name] for name in ("accuracy", "micro_f1", "span_f1", "word_coverage") if name in scores}

@@ -1,0 +1,21 @@
+"""Train a classifier that explains itself, from texts and their labels alone.
+
+    accelerate launch examples/run_classification.py --train_file train.csv --output_dir out
+
+It takes the flags of `symneural train`, which include all of `TrainingArguments`, or one JSON file of them.
+"""
+
+import sys
+
+from modeling_symneural.cli import plain_errors
+from modeling_symneural.training import CLASSIFICATION_ARGUMENTS, parse_arguments, train_classifier
+
+
+def main() -> None:
+    model_args, data_args, training_args = parse_arguments(CLASSIFICATION_ARGUMENTS, sys.argv[1:])
+    train_classifier(model_args, data_args, training_args)
+
+
+if __name__ == "__main__":
+    with plain_errors():
+        main()

@@ -1,0 +1,21 @@
+"""Pretrain a Fast-R2D2 backbone on raw text.
+
+    accelerate launch examples/run_pretraining.py --train_file corpus.txt --output_dir backbone
+
+It takes the flags of `symneural pretrain`, which include all of `TrainingArguments`, or one JSON file of them.
+"""
+
+import sys
+
+from modeling_symneural.cli import plain_errors
+from modeling_symneural.training import PRETRAINING_ARGUMENTS, parse_arguments, pretrain
+
+
+def main() -> None:
+    model_args, data_args, training_args = parse_arguments(PRETRAINING_ARGUMENTS, sys.argv[1:])
+    pretrain(model_args, data_args, training_args)
+
+
+if __name__ == "__main__":
+    with plain_errors():
+        main()

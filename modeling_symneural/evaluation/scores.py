@@ -1,0 +1,115 @@
+"""Scores of predicted label sets and spans against gold ones. All lie between 0 and 1, but for Matthews' (-1 to 1)."""
+
+import re
+import warnings
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sklearn import metrics
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from ..data import Example
+
+Span = tuple[int, int, str]  # start and end in characters, and the label
+
+# Upper bounds on the mean length of a text's gold spans, in words: the buckets of the paper's Table 2.
+_LENGTH_BUCKETS = {"1-2": 2, "2-5": 5, ">5": float("inf")}
+# White space parts words, and each ideograph is one.
+_WORD = re.compile(r"[\u3400-\u9fff]|[^\s\u3400-\u9fff]+")
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    return [match.span() for match in _WORD.finditer(text)]
+
+
+def covered_words(words: Sequence[tuple[int, int]], start: int, end: int) -> range:
+    """The words that characters `[start, end)` touch."""
+    return range(bisect_right(words, start, key=lambda w: w[1]), bisect_left(words, end, key=lambda w: w[0]))
+
+
+def _rates(counts: Counter[str]) -> dict[str, float]:
+    both, predicted, gold = counts["both"], counts["predicted"], counts["gold"]
+    return {
+        "precision": both / max(predicted, 1),
+        "recall": both / max(gold, 1),
+        "f1": 2 * both / max(predicted + gold, 1),
+    }
+
+
+def span_scores(
+    texts: Iterable[str], predicted: Iterable[Sequence[Span]], gold: Iterable[Sequence[Span]]
+) -> dict[str, Any]:
+    """The paper's Eq. 7, over words: those in a predicted and a gold span of one label, against those in either."""
+    total: Counter[str] = Counter()
+    buckets: dict[str, Counter[str]] = {name: Counter() for name in _LENGTH_BUCKETS}
+    for text, predicted_spans, gold_spans in zip(texts, predicted, gold, strict=True):
+        words = word_spans(text)
+        found, wanted = (
+            {(word, label) for start, end, label in spans for word in covered_words(words, start, end)}
+            for spans in (predicted_spans, gold_spans)
+        )
+        counts = Counter(both=len(found & wanted), predicted=len(found), gold=len(wanted), rows=1)
+        total.update(counts)
+        if gold_spans:
+            length = len(wanted) / len(gold_spans)
+            buckets[next(name for name, bound in _LENGTH_BUCKETS.items() if length <= bound)].update(counts)
+    by_length = {name: _rates(counts) | {"rows": counts["rows"]} for name, counts in buckets.items() if counts}
+    return {f"span_{name}": rate for name, rate in _rates(total).items()} | {"span_by_length": by_length}
+
+
+def label_scores(predicted: Sequence[Sequence[str]], gold: Sequence[Sequence[str]]) -> dict[str, Any]:
+    """Scores over the labels that occur on either side, so a gold label that the model lacks counts as missed."""
+    binarizer = MultiLabelBinarizer().fit([*predicted, *gold])
+    found, wanted = binarizer.transform(predicted), binarizer.transform(gold)
+    counts = [
+        Counter(both=int(both), predicted=int(guessed), gold=int(true))
+        for both, guessed, true in zip((found & wanted).sum(0), found.sum(0), wanted.sum(0), strict=True)
+    ]
+    table = {str(name): _rates(c) | {"support": c["gold"]} for name, c in zip(binarizer.classes_, counts, strict=True)}
+    # With one label for each row it is the multi-class coefficient; otherwise that of all (row, label) decisions.
+    single = all(len(labels) == 1 for labels in (*predicted, *gold))
+    pair = (wanted.argmax(1), found.argmax(1)) if single else (wanted.ravel(), found.ravel())
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # about data with a single class, for which it is 0
+        matthews = float(metrics.matthews_corrcoef(*pair)) if table else 0.0
+    return {
+        "accuracy": float((found == wanted).all(1).mean()),
+        "micro_f1": _rates(sum(counts, Counter()))["f1"],
+        "macro_f1": sum(row["f1"] for row in table.values()) / max(len(table), 1),
+        "matthews_correlation": matthews,
+        "per_label": table,
+    }
+
+
+def result_labels(result: dict[str, Any]) -> list[str]:
+    return [label["label"] for label in result["labels"]]
+
+
+def result_spans(result: dict[str, Any]) -> list[Span]:
+    return [(span["start"], span["end"], span["label"]) for span in result["spans"]]
+
+
+def word_coverage(results: Sequence[dict[str, Any]]) -> float:
+    """The share of all words that lie in a labelled span."""
+    covered = total = 0
+    for result in results:
+        words = word_spans(result["text"])
+        covered += len({word for start, end, _ in result_spans(result) for word in covered_words(words, start, end)})
+        total += len(words)
+    return covered / max(total, 1)
+
+
+def score_results(results: Sequence[dict[str, Any]], examples: Sequence[Example]) -> dict[str, Any]:
+    """All scores of the pipeline's results that the examples allow: span scores need gold spans."""
+    scores = {
+        "rows": len(results),
+        "truncated_rows": sum(result["truncated"] for result in results),
+        **label_scores([result_labels(result) for result in results], [example.labels or () for example in examples]),
+        "word_coverage": word_coverage(results),
+    }
+    if all(example.spans is not None for example in examples):
+        gold = [example.spans or () for example in examples]
+        scores |= span_scores((example.text for example in examples), map(result_spans, results), gold)
+    return scores

@@ -1,0 +1,1 @@
+"""Show explanations and scores. Users' text stays text in every form."""

@@ -1,0 +1,28 @@
+"""Plain text that is safe to print."""
+
+import re
+from collections.abc import Sequence
+
+from ..data import Corpus
+
+# Control characters, line separators, overrides of the writing direction, and halves of surrogate pairs.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str, keep: str = "") -> str:
+    """The text with anything that a terminal would obey written as an escape, such as \\x1b."""
+    return _UNSAFE.sub(lambda match: match[0] if match[0] in keep else match[0].encode("unicode_escape").decode(), text)
+
+
+def describe_corpus(corpus: Corpus, *, known: Sequence[str], multi_label: bool | None = None) -> str:
+    """What was understood of a file. With `multi_label`, also the task and the label counts."""
+    labels = ", ".join(corpus.label_columns) or "none"
+    lines = [f"{corpus.name}: {len(corpus.examples)} rows; text: {', '.join(corpus.text_columns)}; labels: {labels}"]
+    if multi_label is not None:
+        counts = corpus.label_counts()
+        none = sum(not example.labels for example in corpus.examples)
+        lines.append(f"{'Multi' if multi_label else 'Single'}-label, {len(counts)} labels, {none} row(s) with no label")
+        lines.append(", ".join(f"{name} ({count})" for name, count in counts.items()))
+    if unseen := [name for name in corpus.label_counts() if name not in known]:
+        lines.append(f"The model lacks these labels, so they always count as missed: {', '.join(unseen)}")
+    return "\n  ".join(printable(line) for line in [*lines, *corpus.notes])

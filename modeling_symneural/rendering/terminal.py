@@ -1,0 +1,63 @@
+"""Explanations in a terminal: coloured where it is one, and plain when piped or with NO_COLOR."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, TextIO
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from .palette import COLOURS
+from .plain import printable
+
+_MAX_INDENT = 40
+
+
+class TerminalWriter:
+    def __init__(self, output: TextIO, labels: Sequence[str]) -> None:
+        plain = bool(os.environ.get("NO_COLOR"))
+        self.console = Console(file=output, soft_wrap=True, color_system=None if plain else "auto", force_jupyter=False)
+        self.styles = {label: f"black on {COLOURS[index % len(COLOURS)]}" for index, label in enumerate(labels)}
+
+    def _name(self, label: str) -> Text:
+        return Text.assemble((printable(label), self.styles.get(label, "dim")))
+
+    def _highlighted(self, result: dict[str, Any]) -> Text:
+        text, line, done = result["text"], Text(), 0
+        for span in result["spans"]:
+            line.append(printable(text[done : span["start"]]))
+            line.append(printable(text[max(span["start"], done) : span["end"]]), self.styles[span["label"]])
+            done = span["end"]
+        return line.append(printable(text[done:]))
+
+    def _tree(self, result: dict[str, Any]) -> list[Text]:
+        """The nodes that the yield visits, indented by their depth."""
+        lines, depths, nodes = [], list[int](), result["tree"]
+        for index, node in enumerate(nodes):
+            depths.append(0 if node["parent"] is None else depths[node["parent"]] + 1)
+            if node["visited"]:
+                descends = (
+                    index + 1 < len(nodes) and nodes[index + 1]["parent"] == index and nodes[index + 1]["visited"]
+                )
+                words = "" if descends else "  " + printable(result["text"][node["start"] : node["end"]])
+                indent = "  " + "│ " * min(depths[-1], _MAX_INDENT)
+                lines.append(Text.assemble((indent, "dim"), self._name(node["label"]), f" {node['score']:.2f}{words}"))
+        return lines
+
+    def write(self, result: dict[str, Any]) -> None:
+        """The text, then a line for each span with its label's probability."""
+        lines = [self._highlighted(result)]
+        scores = {label["label"]: label["score"] for label in result["labels"]}
+        width = max((cell_len(printable(label)) for label in scores), default=0)
+        for span in result["spans"]:
+            name = self._name(span["label"])
+            gap = " " * (width - name.cell_len)
+            lines.append(Text.assemble("  ", name, f"{gap}  {scores[span['label']]:.2f}  {printable(span['text'])}"))
+        if not scores:
+            lines.append(Text("  (no label)", "dim"))
+        if result["truncated"]:
+            lines.append(Text("  (too long: only the start was read)", "dim"))
+        if "tree" in result:
+            lines += self._tree(result)
+        self.console.print(Text("\n").join(lines), end="\n\n")

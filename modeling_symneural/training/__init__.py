@@ -1,0 +1,23 @@
+"""Build and train models with `Trainer`."""
+
+from .arguments import CLASSIFICATION_ARGUMENTS, PRETRAINING_ARGUMENTS, parse_arguments
+from .building import build_classifier, build_pretrainer
+from .classification import train_classifier
+from .conversion import convert_checkpoint
+from .presets import load_preset, preset_names
+from .pretraining import pretrain
+from .prior_callback import SpanPriorCallback
+
+__all__ = [
+    "CLASSIFICATION_ARGUMENTS",
+    "PRETRAINING_ARGUMENTS",
+    "SpanPriorCallback",
+    "build_classifier",
+    "build_pretrainer",
+    "convert_checkpoint",
+    "load_preset",
+    "parse_arguments",
+    "preset_names",
+    "pretrain",
+    "train_classifier",
+]
