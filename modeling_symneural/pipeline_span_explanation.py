@@ -34,6 +34,11 @@ def tokenize(tokenizer: Any, texts: Sequence[str], max_length: int = MAX_TOKENS)
         return_attention_mask=False,
         split_special_tokens=True,
     )
+    # A Unigram model finds its special tokens in the text all the same. They come from characters, unlike real ones.
+    if (unknown := tokenizer.unk_token_id) is not None:
+        special = set(tokenizer.all_special_ids)
+        for ids, offsets in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True):
+            ids[:] = [unknown if x in special and end else x for x, (_, end) in zip(ids, offsets, strict=True)]
     cut = [
         bool(encoding.overflowing or text[limit:].strip())
         for text, encoding in zip(texts, encoded.encodings, strict=True)

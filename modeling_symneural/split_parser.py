@@ -23,6 +23,11 @@ class SplitParser(nn.Module):
 
     def forward(self, inputs: Tensor, units: Units) -> Tensor:
         """[units, size] to [batch, most units - 1]. Scores past the end of a row mean nothing."""
+        # Half precision would tie many gaps, and some CPUs have no such LSTM.
+        with torch.autocast(inputs.device.type, enabled=False):
+            return self._score(inputs.to(next(self.scorer.parameters()).dtype), units)
+
+    def _score(self, inputs: Tensor, units: Units) -> Tensor:
         column, last = np.arange(units.counts.max()), units.counts[:, None] - 1
         index = units.offsets[:, None] + np.minimum(column, last)
         mirror = np.where(column <= last, last - column, column) + len(column) * np.arange(len(last))[:, None]

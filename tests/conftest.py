@@ -1,0 +1,88 @@
+import os
+
+os.environ["HF_HUB_OFFLINE"] = "1"  # no test downloads anything
+os.environ["TOKENIZERS_PARALLELISM"] = "false"
+os.environ["OMP_NUM_THREADS"] = "1"
+
+from pathlib import Path
+
+import pytest
+import torch
+from tiny import make_tokenizer, write_requests
+from transformers import BertConfig, BertModel
+
+from modeling_symneural.cli import main
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder with data/ and parity/. Tests that need it are skipped unless SYMNEURAL_SHARED names it."""
+    if not os.environ.get("SYMNEURAL_SHARED"):
+        pytest.skip("SYMNEURAL_SHARED is not set")
+    return Path(os.environ["SYMNEURAL_SHARED"])
+
+
+@pytest.fixture(scope="session")
+def tokenizer():
+    return make_tokenizer("wordpiece")
+
+
+@pytest.fixture(scope="session")
+def encoder_folder(tmp_path_factory, tokenizer):
+    """An ordinary encoder, as it would lie on the Hub."""
+    folder = tmp_path_factory.mktemp("encoder")
+    torch.manual_seed(0)
+    config = BertConfig(
+        vocab_size=len(tokenizer), hidden_size=24, num_hidden_layers=3, num_attention_heads=2, intermediate_size=29
+    )
+    BertModel(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def requests_file(tmp_path_factory):
+    return write_requests(tmp_path_factory.mktemp("data") / "requests.jsonl", 160)
+
+
+@pytest.fixture(scope="session")
+def tiny_flags(encoder_folder):
+    sizes = "hidden_size=32,intermediate_size=32,parser_hidden_size=8"
+    return ["--model_name_or_path", str(encoder_folder), "--config_overrides", sizes, "--disable_tqdm", "true"]
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, requests_file, tiny_flags):
+    """A small model that has learned the toy requests."""
+    folder = tmp_path_factory.mktemp("trained")
+    data = ["--train_file", str(requests_file), "--validation_file", str(requests_file)]
+    recipe = ["--max_steps", "150", "--learning_rate", "1e-2", "--per_device_train_batch_size", "16"]
+    main(["train", *data, "--output_dir", str(folder), *tiny_flags, *recipe, "--save_strategy", "no"])
+    return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command, and return its standard output."""
+
+    def run(*argv):
+        capsys.readouterr()
+        main([str(item) for item in argv])
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture
+def cli_error(capsys):
+    """Run a command that must fail, and return its message."""
+
+    def run(*argv):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(item) for item in argv])
+        message = capsys.readouterr().err
+        assert stop.value.code == 2 and "Traceback" not in message
+        return message.splitlines()[-1]
+
+    return run

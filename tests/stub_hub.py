@@ -1,0 +1,74 @@
+"""Just enough of the Hub, on loopback, to push a model and load it again."""
+
+import base64
+import hashlib
+import json
+import re
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *args):
+        pass
+
+    def reply(self, body, status=200, **headers):
+        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {**headers, "Content_Length": len(body)}.items():
+            self.send_header(name.replace("_", "-"), str(value))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def commit_of(self, repo):
+        return hashlib.sha1(repr(sorted(self.server.repos[repo].items())).encode()).hexdigest()
+
+    def do_POST(self):
+        path, body = urlsplit(self.path).path, self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if path == "/api/repos/create":
+            request = json.loads(body)
+            repo = f"{request['organization']}/{request['name']}"
+            self.server.repos.setdefault(repo, {})
+            self.reply({"url": f"{self.server.url}/{repo}"})
+        elif "/preupload/" in path:
+            files = json.loads(body)["files"]
+            self.reply({"files": [{"path": f["path"], "uploadMode": "regular", "shouldIgnore": False} for f in files]})
+        elif match := re.fullmatch(r"/api/models/(.+)/commit/main", path):
+            for line in map(json.loads, body.splitlines()):
+                if line["key"] == "file":
+                    self.server.repos[match[1]][line["value"]["path"]] = base64.b64decode(line["value"]["content"])
+            commit = self.commit_of(match[1])
+            self.reply({"commitUrl": f"{self.server.url}/{match[1]}/commit/{commit}", "commitOid": commit})
+        else:
+            self.reply({})
+
+    def do_GET(self):
+        path = unquote(urlsplit(self.path).path)
+        match = re.fullmatch(r"(?:/api/models)?/([^/]+/[^/]+)(?:/(resolve|tree|revision)/[^/]+/?(.*))?", path)
+        if not match or match[1] not in self.server.repos:
+            return self.reply({}, 404, X_Error_Code="RepoNotFound")
+        files, commit = self.server.repos[match[1]], self.commit_of(match[1])
+        if match[2] == "tree" and not match[3]:
+            self.reply([{"type": "file", "path": name, "size": len(data), "oid": commit} for name, data in files.items()])
+        elif match[2] in (None, "revision"):
+            self.reply({"id": match[1], "sha": commit, "siblings": [{"rfilename": name} for name in files]})
+        elif match[3] in files:
+            self.reply(files[match[3]], ETag=f'"{hashlib.sha1(files[match[3]]).hexdigest()}"', X_Repo_Commit=commit)
+        else:
+            self.reply({}, 404, X_Error_Code="EntryNotFound", X_Repo_Commit=commit)
+
+    do_HEAD = do_GET
+
+
+@contextmanager
+def stub_hub():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.repos, server.url = {}, f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

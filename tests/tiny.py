@@ -1,0 +1,97 @@
+"""Tiny tokenizers, models and data, made on the spot."""
+
+import json
+import random
+import string
+from functools import cache
+
+import torch
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+from transformers import BertTokenizer, PreTrainedTokenizerFast
+
+from modeling_symneural import FastR2D2Config, SymNeuralConfig, SymNeuralForSequenceClassification
+
+PHRASES = {"book": ["book a table", "reserve seats"], "music": ["play jazz", "some music"], "rain": ["will it rain"]}
+FILLERS = ["please", "now", "and then", "for me", "thanks"]
+TEXTS = [
+    "Book a table, then play some jazz",
+    "unplayable",
+    "",
+    "will it rain?",
+    "   ",
+    "now",
+    "Thanks! Reserving seats for me and playing music (please), and then will it rain now?",
+]
+ODD_TEXTS = ["naïve cafe\u0301 play", "😀 play 👩‍👩‍👧 jazz", "我想听 爵士乐", "שלום עולם play", "a [SEP] b <s>", "x\ud800y", "\ta\nb "]
+WORDS = sorted({word for phrase in [*sum(PHRASES.values(), []), *FILLERS] for word in phrase.split()})
+SPECIALS = {"pad_token": "<pad>", "unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"}
+
+
+@cache
+def make_tokenizer(kind):
+    characters = string.ascii_lowercase + string.digits
+    if kind == "wordpiece":
+        pieces = [*WORDS, *characters, *string.punctuation, *("##" + c for c in characters), "##ing", "##able"]
+        tokens = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *pieces])
+        return BertTokenizer(vocab={token: index for index, token in enumerate(tokens)})
+    if kind == "byte_level":
+        tokenizer = Tokenizer(models.BPE())
+        tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(False), decoders.ByteLevel()
+        alphabet = pre_tokenizers.ByteLevel.alphabet()
+        trainer = trainers.BpeTrainer(vocab_size=310, special_tokens=[*SPECIALS.values()], initial_alphabet=alphabet)
+        tokenizer.train_from_iterator([" ".join(WORDS)] * 3, trainer)
+    else:
+        pieces = dict.fromkeys([*("▁" + word for word in WORDS), "▁", *string.ascii_letters, *string.punctuation, "ing"])
+        tokenizer = Tokenizer(models.Unigram([(token, -1.0) for token in [*SPECIALS.values(), *pieces]], unk_id=1))
+        tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
+    tokenizer.post_processor = processors.TemplateProcessing("<s> $A </s>", special_tokens=[("<s>", 2), ("</s>", 3)])
+    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, **SPECIALS)
+
+
+def backbone_config(tokenizer, leaves="tokens", **settings):
+    sizes = {"hidden_size": 12, "intermediate_size": 17, "num_attention_heads": 3, "parser_hidden_size": 7}
+    encoder = {"vocab_size": len(tokenizer), "hidden_size": 10, "num_attention_heads": 2, "intermediate_size": 11}
+    encoder |= {"num_hidden_layers": 1, "max_position_embeddings": 40}
+    kinds = {
+        "tokens": {"leaf_unit": "token", "parser_embedding_size": 5, "num_hidden_layers": 2, "parser_num_layers": 2},
+        "words": {},
+        "bert": {"leaf_encoder_config": encoder | {"model_type": "bert"}},
+        "roberta": {"leaf_encoder_config": encoder | {"model_type": "roberta", "pad_token_id": 0}},
+    }
+    config = FastR2D2Config(**sizes | kinds[leaves] | settings)
+    config.set_vocabulary(tokenizer)
+    return config
+
+
+def classifier(tokenizer, leaves="bert", *, multi_label=True, backbone=None, seed=0, **settings):
+    """Random weights, with a head that is decisive enough to give labels."""
+    torch.manual_seed(seed)
+    config = SymNeuralConfig(
+        backbone_config=backbone_config(tokenizer, leaves, **backbone or {}),
+        problem_type="multi_label_classification" if multi_label else "single_label_classification",
+        **{"id2label": dict(enumerate(PHRASES))} | settings,
+    )
+    model = SymNeuralForSequenceClassification(config)
+    model.head.output.weight.data *= 8
+    return model.eval()
+
+
+def request_rows(count, seed=0):
+    rng = random.Random(seed)
+    for _ in range(count):
+        labels = rng.sample(list(PHRASES), rng.choice([0, 1, 1, 2]))
+        text, spans = rng.choice(FILLERS), []
+        for label in labels:
+            phrase = rng.choice(PHRASES[label])
+            spans.append({"label": label, "start": len(text) + 1, "end": len(text) + 1 + len(phrase)})
+            text += f" {phrase} {rng.choice(FILLERS)}"
+        yield {"text": text, "labels": labels, "spans": spans}
+
+
+def write_jsonl(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return path
+
+
+def write_requests(path, count, seed=0):
+    return write_jsonl(path, request_rows(count, seed))
