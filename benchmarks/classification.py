@@ -1,6 +1,6 @@
 """Labels and spans from sentence labels alone, with the defaults of `symneural train`.
 
-    python -m benchmarks.classification [NAME ...] [--seeds 42 1 2]
+python -m benchmarks.classification [NAME ...] [--seeds 42 1 2]
 """
 
 from functools import partial

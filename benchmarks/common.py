@@ -49,7 +49,7 @@ def run(command: str, folder: Path, *flags: Any) -> dict[str, float]:
 
 def evaluate(folder: Path, data: Path, label_column: str | None = None) -> dict[str, float]:
     pipeline = load_pipeline(str(folder))
-    labels = pipeline.model.config.label_names
+    labels = pipeline.model.config.class_names
     examples = read_corpus(data, ReadOptions(label_column_name=label_column), known_labels=labels).examples
     scores = score_results([result for _, result in explained(pipeline, examples, 32)], examples)
     return {name: scores[name] for name in ("accuracy", "micro_f1", "span_f1", "word_coverage") if name in scores}

@@ -76,10 +76,11 @@ def measure(folder: Path, seed: int, flags: list[str]) -> dict[str, Any]:
     held_out = [tree for tree in (sample_tree(rng) for _ in range(1000)) if " ".join(tree.words) not in seen]
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "text.txt").write_text("\n".join(train), encoding="utf-8")
-    sizes = "hidden_size=64,intermediate_size=128,parser_embedding_size=32,parser_hidden_size=32"
+    sizes = "hidden_size=32,intermediate_size=64,parser_embedding_size=32,parser_hidden_size=32"
     metrics = run(
         "pretrain", folder, "--train_file", folder / "text.txt", "--vocab_size", 600, "--config_overrides", sizes,
-        "--max_steps", 600, "--max_batch_tokens", 256, "--seed", seed, "--save_strategy", "no", *flags,
+        "--max_steps", 1500, "--learning_rate", 3e-3, "--parser_learning_rate", 3e-3,
+        "--max_batch_tokens", 256, "--seed", seed, "--save_strategy", "no", *flags,
     )  # fmt: skip
     return tree_scores(folder, held_out) | {"seconds": metrics["train_runtime"]}
 

@@ -19,6 +19,8 @@ class FastR2D2Config(PortableConfig):
         window_size: Candidate splits of a chart cell.
         merge_noise: Scale of the Gumbel noise on the merge order in training. 0 also makes the chart's choice of
             candidates deterministic.
+        self_supervised_noise_factor: Multiplies that noise in the self-supervised loss. At 1, as in the original,
+            a small model's parser and chart soon agree on chains and then see no other tree.
         score_resolution: Split scores are rounded to this before they are ranked, so that rounding errors, which
             vary with the batch, do not reorder gaps that tie. 0 ranks them as they are.
         tie_decoder: Use the composer's layers as the token decoder's.
@@ -54,6 +56,7 @@ class FastR2D2Config(PortableConfig):
         hidden_dropout_prob: float = 0.0,
         window_size: int = 4,
         merge_noise: float = 1.0,
+        self_supervised_noise_factor: float = 1.0,
         score_resolution: float = 1e-3,
         tie_decoder: bool = True,
         parser_embedding_size: int | None = None,
@@ -75,6 +78,7 @@ class FastR2D2Config(PortableConfig):
         self.hidden_dropout_prob = hidden_dropout_prob
         self.window_size = window_size
         self.merge_noise = merge_noise
+        self.self_supervised_noise_factor = self_supervised_noise_factor
         self.score_resolution = score_resolution
         self.tie_decoder = tie_decoder
         self.parser_embedding_size = parser_embedding_size
@@ -94,7 +98,8 @@ class FastR2D2Config(PortableConfig):
         self._require("leaf_unit", "word", "token")
         self._require_at_least(1, "vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers")
         self._require_at_least(1, "num_attention_heads", "window_size", "parser_hidden_size", "parser_num_layers")
-        self._require_at_least(0.0, "merge_noise", "score_resolution", "hidden_dropout_prob", "leaf_dropout_prob")
+        self._require_at_least(0.0, "merge_noise", "self_supervised_noise_factor", "score_resolution")
+        self._require_at_least(0.0, "hidden_dropout_prob", "leaf_dropout_prob")
         if self.hidden_size % self.num_attention_heads:
             raise ValueError(
                 f"hidden_size ({self.hidden_size}) must be a multiple of num_attention_heads "

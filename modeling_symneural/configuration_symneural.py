@@ -23,6 +23,7 @@ class SymNeuralConfig(PortableConfig):
         length_prior: The cost, in nats, of a labelled span that covers the whole text.
         word_prior: The weight of a cost that depends on which words a span covers; see `span_prior`.
         self_supervised_weight: The weight of L_self; 1 is the paper's Eq. 6. It needs context-free leaves.
+        nothing_label: The name of a class in the data that means "nothing found", and that the model gives as no label.
         given_trees: The model was trained on given trees, and refuses texts that come without one.
         decoding: "consistent" takes the label set from `logits`, then the best label tree that yields it.
             "paper" is Algorithm 1, which may disagree with `logits`.
@@ -56,6 +57,7 @@ class SymNeuralConfig(PortableConfig):
         length_prior: float = 0.5,
         word_prior: float = 2.0,
         self_supervised_weight: float = 0.0,
+        nothing_label: str | None = None,
         given_trees: bool = False,
         decoding: str = "consistent",
         threshold: float = 0.5,
@@ -76,6 +78,7 @@ class SymNeuralConfig(PortableConfig):
         self.length_prior = length_prior
         self.word_prior = word_prior
         self.self_supervised_weight = self_supervised_weight
+        self.nothing_label = nothing_label
         self.given_trees = given_trees
         self.decoding = decoding
         self.threshold = threshold
@@ -89,6 +92,11 @@ class SymNeuralConfig(PortableConfig):
     @property
     def label_names(self) -> list[str]:
         return [self.id2label[index] for index in range(self.num_labels)]
+
+    @property
+    def class_names(self) -> list[str]:
+        """The labels that data may have: the model's, and the one that means none of them."""
+        return self.label_names + ([] if self.nothing_label is None else [self.nothing_label])
 
     def check(self) -> None:
         """Raise a `ValueError` that names the first setting that makes no sense."""

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from .decoding import UNVISITED
 
 TERMINAL, NONTERMINAL = "φ_T", "φ_NT"
+_SHOWN_PROBABILITY = 0.005
 
 
 def character_span(text: str, offsets: Sequence[tuple[int, int]], first: int, stop: int) -> tuple[int, int]:
@@ -36,50 +38,102 @@ class LabelTree:
     names: Sequence[str]  # the task labels, then φ_T and φ_NT
     tokens: np.ndarray  # [nodes, 2]
     probabilities: np.ndarray  # [nodes, num_labels + 2]
+    yields: np.ndarray  # [nodes, num_labels], the probability that the node's subtree yields the label
     decoded: np.ndarray  # [nodes]
 
-    def _place(self, node: int) -> dict[str, int]:
-        start, end = character_span(self.text, self.offsets, *self.tokens[node].tolist())
-        return {"start": start, "end": end}
-
-    def _span(self, node: int, label: int) -> dict[str, Any]:
-        place = self._place(node)
-        text = self.text[place["start"] : place["end"]]
-        return {"label": self.names[label], "score": float(self.probabilities[node, label]), **place, "text": text}
-
+    @cached_property
     def _stops(self) -> list[int]:
         return np.flatnonzero((self.decoded >= 0) & (self.decoded < len(self.names) - 2)).tolist()
 
-    def _parents(self) -> list[int | None]:
-        parents: list[int | None] = []
-        path: list[int] = []
-        ends = self.tokens[:, 1].tolist()
-        for node, end in enumerate(ends):
-            while path and ends[path[-1]] < end:
-                path.pop()
-            parents.append(path[-1] if path else None)
-            path.append(node)
-        return parents
+    @cached_property
+    def _after(self) -> list[int]:
+        """The first node past each node's subtree."""
+        return np.maximum(np.searchsorted(self.tokens[:, 0], self.tokens[:, 1]), 1).tolist()
 
-    def labels(self, scores: np.ndarray) -> list[dict[str, Any]]:
+    def _children(self, node: int) -> tuple[int, ...]:
+        return (node + 1, self._after[node + 1]) if self._after[node] > node + 1 else ()
+
+    def _place(self, node: int) -> dict[str, Any]:
+        start, end = character_span(self.text, self.offsets, *self.tokens[node].tolist())
+        return {"start": start, "end": end}
+
+    def _phrase(self, node: int) -> dict[str, Any]:
+        place = self._place(node)
+        return place | {"text": self.text[place["start"] : place["end"]]}
+
+    def _span(self, node: int, label: int, scores: np.ndarray) -> dict[str, Any]:
+        return {"label": self.names[label], "score": float(scores[node, label]), **self._phrase(node)}
+
+    def _inside(self, top: int) -> dict[str, Any]:
+        """A span's cores and flips. A node carries the label that its subtree yields with a probability over 1/2."""
+        nodes, label = range(top, self._after[top]), int(self.decoded[top])
+        yields = self.yields[nodes]
+        carried = dict(zip(nodes, np.where(yields.max(1) > 0.5, yields.argmax(1), -1).tolist(), strict=True))
+        carried[top] = label
+        carriers = [node for node in nodes if carried[node] == label]
+        # In pre-order, a carrier's next carrier is inside it if any is.
+        cores = [
+            node
+            for node, after in zip(carriers, [*carriers[1:], nodes.stop], strict=True)
+            if after >= self._after[node]
+        ]
+        flips = []
+        for node in nodes:
+            below = [carried[child] for child in self._children(node)]
+            if carried[node] >= 0 and carried[node] not in below and max(below, default=-1) >= 0:
+                flips.append(self._span(node, carried[node], self.yields) | {"from": self.names[max(below)]})
+        return {"cores": [self._span(node, label, self.yields) for node in cores], "flips": flips}
+
+    def ranking(self, label: int, scores: np.ndarray) -> list[dict[str, Any]]:
+        """The paper's section 4.2: all words of the child with the higher score come before those of the other."""
+        words, pending = [], [0]
+        while pending:
+            node = pending.pop()
+            if children := self._children(node):
+                pending += children[::-1] if scores[children[0], label] >= scores[children[1], label] else children
+            else:
+                words.append(self._phrase(node))
+        return words
+
+    def labels(self, scores: np.ndarray, *, details: bool = False) -> list[dict[str, Any]]:
         """The labels of the spans, the most probable first. scores: [num_labels]."""
-        found = sorted(set(self.decoded[self._stops()].tolist()), key=lambda label: (-scores[label], label))
-        return [{"label": self.names[label], "score": float(scores[label])} for label in found]
+        return [
+            {"label": self.names[label], "score": float(scores[label])}
+            | (
+                {"ranking": self.ranking(label, self.yields), "paper": self.ranking(label, self.probabilities)}
+                if details
+                else {}
+            )
+            for label in sorted(set(self.decoded[self._stops].tolist()), key=lambda label: (-scores[label], label))
+        ]
 
-    def spans(self) -> list[dict[str, Any]]:
-        return [self._span(node, self.decoded[node]) for node in self._stops()]
+    def spans(self, *, details: bool = False) -> list[dict[str, Any]]:
+        return [
+            self._span(node, self.decoded[node], self.probabilities) | (self._inside(node) if details else {})
+            for node in self._stops
+        ]
 
-    def nodes(self) -> list[dict[str, Any]]:
+    def _node_details(self, node: int) -> dict[str, Any]:
+        own, verdict = self.probabilities[node], int(self.yields[node].argmax())
+        shown = [label for label in np.argsort(-own).tolist() if own[label] >= _SHOWN_PROBABILITY]
+        return {
+            "probabilities": {self.names[label]: float(own[label]) for label in shown},
+            "verdict": {"label": self.names[verdict], "score": float(self.yields[node, verdict])},
+        }
+
+    def nodes(self, *, details: bool = False) -> list[dict[str, Any]]:
         """Every node. One that the yield does not visit shows its own most probable label."""
         visited = self.decoded != UNVISITED
         labels = np.where(visited, self.decoded, self.probabilities.argmax(-1)).tolist()
+        parents = {child: node for node in range(len(labels)) for child in self._children(node)}
         return [
             {
                 **self._place(node),
                 "label": self.names[label],
                 "score": float(self.probabilities[node, label]),
-                "parent": parent,
+                "parent": parents.get(node),
                 "visited": bool(visited[node]),
+                **(self._node_details(node) if details else {}),
             }
-            for node, (label, parent) in enumerate(zip(labels, self._parents(), strict=True))
+            for node, label in enumerate(labels)
         ]

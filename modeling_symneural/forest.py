@@ -61,6 +61,10 @@ class Forest:
         keep = order[np.searchsorted(self.parent, np.arange(self.num_leaves, self.num_cells), side="right") - 1]
         return replace(self, parent=self.parent[keep], children=self.children[keep])
 
+    def everywhere_rooted(self) -> "Forest":
+        """The same cells, each counted as a root: what is computed for a text is then computed for every phrase."""
+        return replace(self, roots=np.arange(self.num_cells))
+
     def by_wave(self, *, cells: Tensor | None = None, candidates: Tensor | None = None) -> Iterator[Tensor]:
         """Cut one tensor over the cells (leaves left out) or the candidates into waves.
 

@@ -147,15 +147,15 @@ class FastR2D2Model(FastR2D2PreTrainedModel):
         inside_word = (units.word[following] == units.word[following - 1]) & (gap <= last)
         return _Parse(ids, units, leaves, scores, inside_word)
 
-    def _ranks(self, scores: Tensor, *, noise: bool = False) -> np.ndarray:
+    def _ranks(self, scores: Tensor, *, noise: float = 0.0) -> np.ndarray:
         """Scores on the host, as they are compared."""
         scores = scores.detach()
-        if noise and self.training and self.config.merge_noise:
-            scores = scores + self.config.merge_noise * gumbel_like(scores)
+        if noise and self.training:
+            scores = scores + noise * gumbel_like(scores)
         ranks = scores.cpu().numpy()
         return np.round(ranks / self.config.score_resolution) if self.config.score_resolution else ranks
 
-    def _orders(self, parse: _Parse, *, noise: bool = False) -> list[list[int]]:
+    def _orders(self, parse: _Parse, *, noise: float = 0.0) -> list[list[int]]:
         return merge_orders(self._ranks(parse.scores, noise=noise), parse.units.counts, parse.inside_word)
 
     def _compose(self, forest: Forest, leaves: Tensor) -> Tensor:
@@ -164,7 +164,7 @@ class FastR2D2Model(FastR2D2PreTrainedModel):
     def _label_chart(self, parse: _Parse) -> Encoding:
         """The chart over whole words, weighted by the parser. A cell is composed once, at its best candidate."""
         fixed = parse.inside_word.sum(1).tolist()
-        chart = plan_charts(self._orders(parse, noise=True), self.config.window_size, fixed=fixed)
+        chart = plan_charts(self._orders(parse, noise=self.config.merge_noise), self.config.window_size, fixed=fixed)
         device = parse.scores.device
         scores = parse.before_leaves()[torch.as_tensor(chart.split, device=device)]
         owner = torch.as_tensor(chart.parent - chart.num_leaves, device=device)
@@ -222,7 +222,7 @@ class FastR2D2Model(FastR2D2PreTrainedModel):
         assert self.decoder is not None
         parse = self._parse(input_ids, attention_mask)
         units, device = parse.units, parse.leaves.device
-        orders = self._orders(parse, noise=True)
+        orders = self._orders(parse, noise=self.config.merge_noise * self.config.self_supervised_noise_factor)
         chart = plan_charts(orders, self.config.window_size, prune=False)
         noise = self.training and self.config.merge_noise > 0
         states, totals = encode_chart(chart, parse.leaves, self.composer.with_scores, noise=noise)

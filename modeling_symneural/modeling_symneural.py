@@ -15,7 +15,7 @@ from .decoding import UNVISITED, best_label_tree, paper_yield, scored_trees
 from .forest import BackboneResult, Encoding
 from .log_space import at_least_float32
 from .modeling_fast_r2d2 import FastR2D2Model, TreeModelOutput
-from .objectives import full_permutation_loss, grouped_loss, paper_loss
+from .objectives import full_permutation_loss, grouped_loss, neutral_loss, paper_loss
 from .pipeline_span_explanation import SpanExplanationPipeline  # noqa: F401  (saving copies only imported files)
 from .span_prior import WordCosts, with_span_prior
 from .top_down import TopDownEncoder
@@ -37,6 +37,8 @@ class SymNeuralClassifierOutput(ModelOutput):
         node_logits: `[batch, nodes, num_labels + 2]`: the task labels, then φ_T, then φ_NT. 0 in padding.
         node_labels: `[batch, nodes]`, the decoded label tree as indices into `node_logits`; -1 in padding and at
             the nodes that the yield does not visit. The nodes with a task label are the explanation.
+        subtree_logits: `[batch, nodes, num_labels]`, on request: `logits` for each node as if it were the root. A
+            single-label model's are log-probabilities that the subtree yields that label alone.
     """
 
     loss: Tensor | None = None
@@ -44,6 +46,7 @@ class SymNeuralClassifierOutput(ModelOutput):
     node_spans: Tensor | None = None
     node_logits: Tensor | None = None
     node_labels: Tensor | None = None
+    subtree_logits: Tensor | None = None
 
 
 class LabelOutput(nn.Linear):
@@ -171,7 +174,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         self.config.problem_type = self.config.problem_type or kind
         return gold
 
-    def _row_losses(self, encoding: Encoding, node_logits: Tensor, gold: np.ndarray) -> Tensor:
+    def _row_losses(self, encoding: Encoding, node_logits: Tensor, gold: np.ndarray, neutral: Tensor | None) -> Tensor:
         config, roots = self.config, encoding.forest.roots
         scores = NodeScores.from_logits(encoding.forest, node_logits, encoding.words == 1, encoding.log_weights)
         with_prior = with_span_prior(
@@ -187,10 +190,14 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
             losses = full_permutation_loss(with_prior, gold, encoding.words[roots], config.exclusive)
         else:
             losses = grouped_loss(with_prior, gold, encoding.words[roots], config.exclusive, config.label_group_size)
+        if neutral is not None:
+            losses = torch.where(neutral.bool(), neutral_loss(node_logits, encoding.forest.row), losses)
         # A text with no words has nothing to learn from.
         return losses * torch.as_tensor(encoding.spans[roots, 1] > 0, device=losses.device)
 
-    def _loss(self, result: BackboneResult, node_logits: Tensor | None, labels: Tensor) -> Tensor:
+    def _loss(
+        self, result: BackboneResult, node_logits: Tensor | None, labels: Tensor, neutral: Tensor | None
+    ) -> Tensor:
         terms = []
         if result.chart is not None:
             terms.append((result.chart, (self.chart_head or self.head)(result.chart)))
@@ -198,7 +205,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
             assert result.tree is not None and node_logits is not None
             terms.append((result.tree, node_logits))
         gold = self._gold_sets(labels, len(terms[0][0].forest.roots))
-        losses = torch.stack([self._row_losses(encoding, logits, gold) for encoding, logits in terms]).sum(0)
+        losses = torch.stack([self._row_losses(encoding, logits, gold, neutral) for encoding, logits in terms]).sum(0)
         counted = (labels.reshape(len(gold), -1)[:, 0] != -100).to(losses.device)
         return (losses * counted).sum() / counted.sum().clamp(min=1)
 
@@ -228,14 +235,18 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         labels: Tensor | None = None,
         inputs_embeds: Tensor | None = None,
         given_splits: Tensor | None = None,
+        neutral: Tensor | None = None,
         loss_only: bool = False,
+        output_subtree_logits: bool = False,
         **kwargs: Any,
     ) -> SymNeuralClassifierOutput:
         """
         Args:
             labels: Class ids `[batch]`, or multi-hot `[batch, num_labels]` of any dtype, where a row may be all 0.
             inputs_embeds, given_splits: As for `FastR2D2Model`.
+            neutral: `[batch]`, true for texts that say nothing: all their nodes learn φ_NT, whatever their label.
             loss_only: Skip the prediction, which a training step does not need.
+            output_subtree_logits: Return `subtree_logits` too.
         """
         config = self.config
         if loss_only and labels is None:
@@ -259,7 +270,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
 
         loss = None
         if labels is not None:
-            loss = self._loss(result, node_logits, labels)
+            loss = self._loss(result, node_logits, labels, neutral)
             if config.self_supervised_weight:  # Eq. 6
                 if input_ids is None:
                     raise ValueError("The self-supervised loss predicts input_ids, so pass them too.")
@@ -271,12 +282,14 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
 
         assert tree is not None and node_logits is not None
         forest = tree.forest
-        scores = NodeScores.from_logits(forest, node_logits, tree.words == 1)
-        logits = multi_label_logits(scores) if config.multi_label else single_label_logits(scores)
+        scores = NodeScores.from_logits(forest.everywhere_rooted(), node_logits, tree.words == 1)
+        subtree_logits = multi_label_logits(scores) if config.multi_label else single_label_logits(scores)
+        logits = subtree_logits[torch.as_tensor(forest.roots, device=node_logits.device)]
         return SymNeuralClassifierOutput(
             loss=loss,
             logits=logits,
             node_spans=forest.pad(torch.as_tensor(tree.spans, device=logits.device), -1),
             node_logits=forest.pad(node_logits, 0),
             node_labels=forest.pad(self._decode(tree, node_logits, logits), UNVISITED),
+            subtree_logits=forest.pad(subtree_logits, 0) if output_subtree_logits else None,
         )

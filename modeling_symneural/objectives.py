@@ -18,6 +18,15 @@ def _group_labels(gold: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return groups
 
 
+def neutral_loss(node_logits: Tensor, rows: np.ndarray) -> Tensor:
+    """Section 4.4: push all nodes to φ_NT. It is a cross-entropy, which unlike the paper's squared error does not
+    flatten out on the nodes that are most wrong. node_logits: [cells, num_labels + 2]; rows: [cells].
+    """
+    counts = torch.as_tensor(np.bincount(rows), dtype=node_logits.dtype, device=node_logits.device)
+    losses = -node_logits.log_softmax(-1)[:, -1]
+    return torch.zeros_like(counts).index_add_(0, torch.as_tensor(rows, device=counts.device), losses) / counts
+
+
 def paper_loss(scores: NodeScores, with_prior: NodeScores, gold: np.ndarray, exclusive: str) -> Tensor:
     """Eq. 5, with the span prior in its last term. gold: [batch, num_labels], boolean."""
     device = scores.labels.device

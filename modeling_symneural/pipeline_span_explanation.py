@@ -88,6 +88,8 @@ class SpanExplanationPipeline(Pipeline):
 
     Args:
         return_tree: Add `tree`, all nodes in pre-order with `start`, `end`, `label`, `score`, `parent` and `visited`.
+        return_details: Add `cores` and `flips` to each span, a `ranking` of the words to each label, and
+            `probabilities` and `verdict` to each node.
         max_length: Read at most this many tokens of a text.
     """
 
@@ -99,7 +101,7 @@ class SpanExplanationPipeline(Pipeline):
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         before = {name: options.pop(name) for name in ("max_length",) if name in options}
-        after = {name: options.pop(name) for name in ("return_tree",) if name in options}
+        after = {name: options.pop(name) for name in ("return_tree", "return_details") if name in options}
         if options:
             raise TypeError(f"The span-explanation pipeline has no option {', '.join(options)}.")
         return before, {}, after
@@ -130,7 +132,8 @@ class SpanExplanationPipeline(Pipeline):
         return {**model_inputs(encoded, texts, trees), "rows": rows}
 
     def _forward(self, input_tensors: dict[str, Any], **_: Any) -> dict[str, Any]:
-        output = self.model(**{name: value for name, value in input_tensors.items() if name != "rows"})
+        inputs = {name: value for name, value in input_tensors.items() if name != "rows"}
+        output = self.model(**inputs, output_subtree_logits=True)
         return {**input_tensors, **output}
 
     def _upload_modified_files(self, working_dir: Any, *args: Any, **kwargs: Any) -> Any:
@@ -148,18 +151,31 @@ class SpanExplanationPipeline(Pipeline):
         starts, ends = (np.isin(rows * width + spans[..., i], words.row * width + words.spans[:, i]) for i in (0, 1))
         return starts & ends
 
-    def postprocess(self, model_outputs: dict[str, Any], return_tree: bool = False, **_: Any) -> list[dict[str, Any]]:
-        config, logits = self.model.config, model_outputs["logits"].float()
-        names = [*config.label_names, TERMINAL, NONTERMINAL]
-        scores = (logits.sigmoid() if config.multi_label else logits.softmax(-1)).numpy()
-        probabilities = model_outputs["node_logits"].float().softmax(-1).numpy()
-        spans, decoded = model_outputs["node_spans"].numpy(), model_outputs["node_labels"].numpy()
+    def _scores(self, logits: torch.Tensor) -> np.ndarray:
+        return (logits.sigmoid() if self.model.config.multi_label else logits.softmax(-1)).numpy()
+
+    def probabilities(self, texts: Sequence[str]) -> list[dict[str, float]]:
+        """Every label's probability for each text of one batch."""
+        logits = self.forward(self.preprocess([_text_and_tree(text) for text in texts]))["logits"]
+        return [dict(zip(self.model.config.label_names, row, strict=True)) for row in self._scores(logits).tolist()]
+
+    def postprocess(
+        self, model_outputs: dict[str, Any], return_tree: bool = False, return_details: bool = False, **_: Any
+    ) -> list[dict[str, Any]]:
+        config, subtree = self.model.config, model_outputs["subtree_logits"]
+        names, scores = [*config.label_names, TERMINAL, NONTERMINAL], self._scores(model_outputs["logits"])
+        parts = [
+            model_outputs["node_spans"].numpy(),
+            model_outputs["node_logits"].softmax(-1).numpy(),
+            (subtree.sigmoid() if config.multi_label else subtree.double().exp()).numpy(),
+            model_outputs["node_labels"].numpy(),
+        ]
         nodes = self._whole_word_nodes(model_outputs)
         results = []
         for row, (text, offsets, cut) in enumerate(model_outputs["rows"]):
-            tree = LabelTree(text, offsets, names, *(part[row, nodes[row]] for part in (spans, probabilities, decoded)))
-            result = {"text": text, "truncated": cut, "labels": tree.labels(scores[row]), "spans": tree.spans()}
+            tree = LabelTree(text, offsets, names, *(part[row, nodes[row]] for part in parts))
+            labels, spans = tree.labels(scores[row], details=return_details), tree.spans(details=return_details)
+            results.append({"text": text, "truncated": cut, "labels": labels, "spans": spans})
             if return_tree:
-                result["tree"] = tree.nodes()
-            results.append(result)
+                results[-1]["tree"] = tree.nodes(details=return_details)
         return results

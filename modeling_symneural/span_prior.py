@@ -2,10 +2,11 @@
 
 A cell's cost for a label is the mean, over the words of the text, of what each word inside the cell costs:
 
-    length_prior + word_prior * (share of the word's rows that lack the label + commonness of the word - 0.75)
+    length_prior + word_prior * (share of the word's rows that lack the label + commonness * doubt - 0.75)
 
-The first term prefers short spans. The second, from token and label counts alone, makes a word that is rare and
-goes with the label cheap enough to take in, and a word such as "the" dear. It plays no part in prediction.
+The first term prefers short spans. The second, from token and label counts alone, draws in the words that go
+with the label, if they are rare or all but prove it, and keeps out a word such as "the". Neither plays any part in
+prediction.
 """
 
 from collections.abc import Iterable, Sequence
@@ -30,11 +31,13 @@ class WordCosts:
         together = np.zeros((len(self.tokens), num_labels), dtype=np.float32)
         for tokens, labels in unique:
             together[np.ix_(np.searchsorted(self.tokens, tokens), labels)] += 1
+        lacking = 1 - together / frequency[:, None]
+        lacking_overall = 1 - np.bincount(np.concatenate([y for _, y in unique]), minlength=num_labels) / len(unique)
         # 0 for a token in one row of a thousand, 1 for a token in one row of ten.
-        commonness = np.clip((np.log10(frequency / len(unique)) + 3) / 2, 0, 1)
-        self.costs = (
-            1 - together / frequency[:, None].astype(np.float32) + (commonness - _OFFSET)[:, None].astype(np.float32)
-        )
+        commonness = np.clip((np.log10(frequency / len(unique)) + 3) / 2, 0, 1)[:, None]
+        # 0 for a token that all but proves the label, 1 once it leaves a tenth of the doubt.
+        doubt = np.minimum(lacking / np.maximum(0.1 * lacking_overall, 1e-9), 1)
+        self.costs = (lacking + commonness * doubt - _OFFSET).astype(np.float32)
 
     def of(self, tokens: np.ndarray) -> np.ndarray:
         """[tokens, num_labels]; 0 for a token that the training set lacks."""

@@ -52,7 +52,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply({}, 404, X_Error_Code="RepoNotFound")
         files, commit = self.server.repos[match[1]], self.commit_of(match[1])
         if match[2] == "tree" and not match[3]:
-            self.reply([{"type": "file", "path": name, "size": len(data), "oid": commit} for name, data in files.items()])
+            self.reply(
+                [{"type": "file", "path": name, "size": len(data), "oid": commit} for name, data in files.items()]
+            )
         elif match[2] in (None, "revision"):
             self.reply({"id": match[1], "sha": commit, "siblings": [{"rfilename": name} for name in files]})
         elif match[3] in files:

@@ -76,7 +76,10 @@ def test_classifier(shared, tmp_path, cli, name):
         scores = NodeScores.from_logits(tree.forest, model.head(tree), tree.words == 1)
         close(label_presence(scores, "paper")[0, :, 1].exp(), sentence["eq3"])
         close(1 - nothing_outside(scores, gold)[0].exp(), sentence["eq4"])
-        close((-output.loss).exp(), np.prod([sentence["eq1"][label] for label in sentence["gold"]]) * (1 - sentence["eq4"]))
+        close(
+            (-output.loss).exp(),
+            np.prod([sentence["eq1"][label] for label in sentence["gold"]]) * (1 - sentence["eq4"]),
+        )
 
 
 @pytest.mark.parametrize("stored_twice", [False, True])
@@ -86,7 +89,11 @@ def test_a_tied_decoder_with_module_prefixes_and_numbered_files(source, tmp_path
 
     edit(source, tie)
     untied, _ = converted(cli, source, tmp_path / "untied", AutoModel)
-    edit(source, lambda state: {f"module.{k}": v for k, v in state.items() if stored_twice or "tree_decoder" not in k}, {"tie_decoder": ...})
+    edit(
+        source,
+        lambda state: {f"module.{k}": v for k, v in state.items() if stored_twice or "tree_decoder" not in k},
+        {"tie_decoder": ...},
+    )
     for name in ("model", "parser"):
         (source / f"{name}.bin").rename(source / f"{name}59.bin")
     tied, _ = converted(cli, source, tmp_path / "tied", AutoModel)
@@ -113,4 +120,6 @@ def test_a_faulty_checkpoint_is_named_and_nothing_is_written(source, tmp_path, c
 
 
 def test_the_wrong_number_of_labels(shared, tmp_path, cli_error):
-    assert "4 different names" in cli_error("convert", shared / "parity" / "classifier_plain", tmp_path, "--labels", "a", "b")
+    assert "4 different names" in cli_error(
+        "convert", shared / "parity" / "classifier_plain", tmp_path, "--labels", "a", "b"
+    )

@@ -16,7 +16,9 @@ def only_tree(case):
 
 
 def stops(case, tree, labels):
-    return [(cell, label) for cell, label in zip(case.forest.preorder, labels, strict=True) if 0 <= label < tree.terminal]
+    return [
+        (cell, label) for cell, label in zip(case.forest.preorder, labels, strict=True) if 0 <= label < tree.terminal
+    ]
 
 
 def assert_is_a_label_tree(tree, labels):

@@ -28,8 +28,8 @@ def encode(tokenizer, texts=TEXTS, **options):
     return tokenizer(texts, padding=True, return_tensors="pt", **options)
 
 
-def gold(model, rows=len(TEXTS)):
-    ids = torch.arange(rows) % 3
+def gold(model, rows=None):
+    ids = torch.arange(rows or len(TEXTS)) % 3
     return torch.stack([ids == 0, ids < 2, ids < 0], 1) if model.config.multi_label else ids
 
 
@@ -102,7 +102,8 @@ def test_the_charts_cells_on_the_parsers_tree_have_the_states_of_inference(pair)
 
 
 @pytest.mark.parametrize(
-    ("objective", "exclusive"), list(itertools.product(["grouped", "paper", "full_permutation"], ["none", "paper", "exact"]))
+    ("objective", "exclusive"),
+    list(itertools.product(["grouped", "paper", "full_permutation"], ["none", "paper", "exact"])),
 )
 def test_every_objective_takes_no_label_and_more_labels_than_words(tokenizer, objective, exclusive):
     model = classifier(tokenizer, objective=objective, exclusive=exclusive)
@@ -223,7 +224,9 @@ def test_phi_nt_starts_near_095_for_any_number_of_labels(tokenizer):
         assert output.node_logits.softmax(-1)[..., -1].mean().item() == pytest.approx(0.95, abs=0.02)
 
 
-@pytest.mark.parametrize("setting", [{"objective": "best"}, {"threshold": 1}, {"length_prior": -1}, {"exclusive": True}])
+@pytest.mark.parametrize(
+    "setting", [{"objective": "best"}, {"threshold": 1}, {"length_prior": -1}, {"exclusive": True}]
+)
 def test_bad_settings_are_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         SymNeuralConfig(**setting)

@@ -28,7 +28,9 @@ def test_results_are_plain_data_that_point_into_the_text(kind, leaves):
     for text, result in zip(texts, results, strict=True):
         assert result["text"] == text and result["truncated"] is False
         assert {label["label"] for label in result["labels"]} == {span["label"] for span in result["spans"]}
-        assert all(text[span["start"] : span["end"]] == span["text"] == span["text"].strip() for span in result["spans"])
+        assert all(
+            text[span["start"] : span["end"]] == span["text"] == span["text"].strip() for span in result["spans"]
+        )
         assert [span["text"] for span in explain(text)["spans"]] == [span["text"] for span in result["spans"]]
         tree = result["tree"]
         assert tree[0]["parent"] is None
@@ -39,7 +41,10 @@ def test_results_are_plain_data_that_point_into_the_text(kind, leaves):
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_leaves_are_the_words(kind, leaves):
     explain = explainer(kind, leaves)
-    assert words_of(explain("  Unplayable  jazz, (booking)!", return_tree=True)) == "Unplayable jazz , ( booking ) !".split()
+    assert (
+        words_of(explain("  Unplayable  jazz, (booking)!", return_tree=True))
+        == ["Unplayable", "jazz", ",", "(", "booking", ")", "!"]
+    )
     assert words_of(explain("naïve cafe\u0301 😀 play", return_tree=True)) == ["naïve", "cafe\u0301", "😀", "play"]
     assert "".join(words_of(explain("a [SEP] </s>", return_tree=True))) == "a[SEP]</s>"
 
@@ -88,7 +93,7 @@ def test_the_stock_pipeline_gives_the_same_scores(tokenizer, multi_label):
     "tree",
     [
         "( ( unplayable jazz ) ( for ( -LRB- ( me -RRB- ) ) ) )",
-        "(ROOT (S (NP (JJ unplayable) (NN jazz)) (PP (IN for) (X (-LRB- -LRB-) (Y (-NONE- *) (PRP me) (-RRB- -RRB-))))))",
+        "( (S (NP (JJ unplayable) (NN jazz)) (PP (IN for) (X (-LRB- -LRB-) (Y (-NONE- *) (N me) (-RRB- -RRB-))))))",
     ],
 )
 def test_a_given_tree_replaces_the_parsers(kind, tree):
@@ -98,7 +103,9 @@ def test_a_given_tree_replaces_the_parsers(kind, tree):
     assert phrases == [text, "Unplayable jazz", "Unplayable", "jazz", "for (me)", "for", "(me)", "(", "me)", "me", ")"]
 
 
-@pytest.mark.parametrize(("tree", "message"), [("(play rock)", "not those"), ("((play jazz)", "open"), ("play jazz)", "closes")])
+@pytest.mark.parametrize(
+    ("tree", "message"), [("(play rock)", "not those"), ("((play jazz)", "open"), ("play jazz)", "closes")]
+)
 def test_a_wrong_tree_is_named(tree, message):
     with pytest.raises(ValueError, match=message):
         explainer()({"text": "play jazz", "tree": tree})

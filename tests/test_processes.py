@@ -12,7 +12,18 @@ from safetensors.torch import load_file
 from tiny import request_rows, write_jsonl
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-EXACT = ["--optim", "sgd", "--learning_rate", "0.1", "--parser_learning_rate", "0.1", "--warmup_steps", "0", "--max_steps", "2"]
+EXACT = [
+    "--optim",
+    "sgd",
+    "--learning_rate",
+    "0.1",
+    "--parser_learning_rate",
+    "0.1",
+    "--warmup_steps",
+    "0",
+    "--max_steps",
+    "2",
+]
 EXACT += ["--train_sampling_strategy", "sequential", "--disable_tqdm", "true"]
 
 
@@ -21,7 +32,17 @@ def launch_two(script, folder, *flags):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     launcher = ["--multi_gpu", "--num_processes", 2, "--main_process_ip", "127.0.0.1", "--main_process_port", port]
-    command = [sys.executable, "-m", "accelerate.commands.launch", *launcher, EXAMPLES / script, "--output_dir", folder, "--use_cpu", *flags]
+    command = [
+        sys.executable,
+        "-m",
+        "accelerate.commands.launch",
+        *launcher,
+        EXAMPLES / script,
+        "--output_dir",
+        folder,
+        "--use_cpu",
+        *flags,
+    ]
     environment = os.environ | {"ACCELERATE_USE_CPU": "true"}
     done = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr[-3000:]
@@ -39,7 +60,16 @@ def test_classification_equals_one_process_on_the_joined_batch(cli, encoder_fold
     rows = [{"text": row["text"], "labels": row["labels"]} for row in request_rows(12)]
     train = write_jsonl(tmp_path / "train.jsonl", rows[:4] + words + rows[4:])  # rank 1 starts with single words
     test = write_jsonl(tmp_path / "test.jsonl", rows[:11])
-    flags = ["--train_file", train, "--validation_file", test, "--test_file", test, "--model_name_or_path", encoder_folder]
+    flags = [
+        "--train_file",
+        train,
+        "--validation_file",
+        test,
+        "--test_file",
+        test,
+        "--model_name_or_path",
+        encoder_folder,
+    ]
     flags += ["--config_overrides", "hidden_size=12,merge_noise=0,leaf_dropout_prob=0,top_down_layers=1", *EXACT]
     launch_two("run_classification.py", tmp_path / "two", *flags, "--per_device_train_batch_size", 4)
     cli("train", *flags, "--output_dir", tmp_path / "one", "--per_device_train_batch_size", 8)

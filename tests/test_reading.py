@@ -105,8 +105,7 @@ def pairs(corpus):
 @pytest.mark.parametrize("name", SAME)
 def test_the_same_rows_in_another_form(read, tmp_path, name):
     assert pairs(read(name, SAME[name])) == ROWS
-    if not name.endswith(".txt"):
-        assert [example.text for example in read_texts(tmp_path / name)] == [text for text, _ in ROWS]
+    assert [(example.text, example.labels) for example in read_texts(tmp_path / name, known_labels=NAMES)] == ROWS
 
 
 def test_quotes_in_a_tsv_are_text_unless_every_one_is_csv_quoting(read):
@@ -115,7 +114,9 @@ def test_quotes_in_a_tsv_are_text_unless_every_one_is_csv_quoting(read):
 
 
 def test_a_table_with_no_header(read):
-    corpus = read("a.tsv", "src\t1\t\tGood.\nsrc\t0\t*\tBad.\n", header=False, text_column_names="4", label_column_name="2")
+    corpus = read(
+        "a.tsv", "src\t1\t\tGood.\nsrc\t0\t*\tBad.\n", header=False, text_column_names="4", label_column_name="2"
+    )
     assert pairs(corpus) == [("Good.", ("1",)), ("Bad.", ("0",))]
 
 
@@ -129,7 +130,11 @@ def test_a_models_labels_settle_spelling_and_splitting(read):
 
 
 def test_numbers_are_labels_in_numeric_order(read):
-    assert list(read("a.csv", "text,label\nx,10\ny,2.0\nz,-1\nw,2\n").label_counts().items()) == [("-1", 1), ("2", 2), ("10", 1)]
+    assert list(read("a.csv", "text,label\nx,10\ny,2.0\nz,-1\nw,2\n").label_counts().items()) == [
+        ("-1", 1),
+        ("2", 2),
+        ("10", 1),
+    ]
 
 
 def test_multi_hot_lists_and_lists_of_ids(read):
@@ -173,7 +178,7 @@ def test_an_unclear_file_gets_a_message(read, name, content, message):
     [
         "O\tO\nB-city\tNew\nI-city\tYork\nB-day\t#\n\n\nO\thi\n",
         "O O\nNew B-city\nYork I-city\n# B-day\n \nhi O",
-        "-DOCSTART- -X- -X- O\n\n# id = 1\nO UH B-NP O\nNew NNP B-NP B-city\nYork NNP I-NP E-city\n# SYM O S-day\n\nhi UH O O\n",
+        "-DOCSTART- -X- -X- O\n\n# id = 1\nO UH O O\nNew N B-NP B-city\nYork N O E-city\n# SYM O S-day\n\nhi UH O O\n",
     ],
 )
 def test_tagged_files_in_either_column_order(read, content):

@@ -27,7 +27,9 @@ def test_label_scores_agree_with_scikit_learn():
     assert scores["macro_f1"] == pytest.approx(f1_score(gold, found, average="macro"))
     assert scores["accuracy"] == (found == gold).all(1).mean()
     found, gold = rng.choice(list("abc"), (2, 40))
-    assert label_scores(found[:, None].tolist(), gold[:, None].tolist())["matthews_correlation"] == pytest.approx(matthews_corrcoef(gold, found))
+    assert label_scores(found[:, None].tolist(), gold[:, None].tolist())["matthews_correlation"] == pytest.approx(
+        matthews_corrcoef(gold, found)
+    )
     assert label_scores([[]], [[]])["accuracy"] == 1
 
 

@@ -79,7 +79,9 @@ def test_contexts_are_the_longest_cells_beside_each_token(seed):
     for leaf, found in enumerate(context_cells(chart).tolist()):
         same_row = chart.row == chart.row[leaf]
         sides = [np.flatnonzero(same_row & touches) for touches in (chart.end == leaf, chart.start == leaf + 1)]
-        assert found == [cells[width[cells].argmax()] if len(cells) else chart.num_cells + i for i, cells in enumerate(sides)]
+        assert found == [
+            cells[width[cells].argmax()] if len(cells) else chart.num_cells + i for i, cells in enumerate(sides)
+        ]
 
 
 @pytest.mark.parametrize("noise", [False, True])
@@ -99,7 +101,9 @@ def test_training_draws_candidates_by_the_softmax_of_totals():
     leaves = torch.tensor([[0.0], [1.0], [5.0]]).repeat(4000, 1)
     torch.manual_seed(0)
     # A state is its left child's plus one, so the root is 1 for (0 (1 5)) and 2 for ((0 1) 5).
-    states, totals = encode_chart(chart, leaves, lambda pairs: (pairs[:, 0] + 1, -pairs[:, 0, 0] - pairs[:, 1, 0]), noise=True)
+    states, totals = encode_chart(
+        chart, leaves, lambda pairs: (pairs[:, 0] + 1, -pairs[:, 0, 0] - pairs[:, 1, 0]), noise=True
+    )
     options = totals[candidates_of(chart, chart.roots[0])]
     assert (states[chart.roots, 0] == 1).float().mean().item() == pytest.approx(options.softmax(0)[0].item(), abs=0.03)
     assert set(states[chart.roots, 0].tolist()) == {1, 2}

@@ -10,7 +10,12 @@ import pytest
 import torch
 from stub_hub import stub_hub
 from tiny import TEXTS, backbone_config, classifier
-from transformers import AutoConfig, AutoModel, AutoModelForPreTraining, AutoModelForSequenceClassification, AutoTokenizer, pipeline
+from transformers import (
+    AutoConfig,
+    AutoModelForPreTraining,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+)
 
 from modeling_symneural import FastR2D2ForPreTraining
 from modeling_symneural.checkpoint_base import FORMAT_VERSION
@@ -48,7 +53,9 @@ def run_python(code, home, *args, **environment):
     home.mkdir()
     kept = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     environment = kept | {"HF_HOME": str(home), "HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_XET": "1"} | environment
-    done = subprocess.run([sys.executable, "-c", code, *map(str, args)], cwd=home, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", code, *map(str, args)], cwd=home, env=environment, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr[-3000:]
     return json.loads(done.stdout.splitlines()[-1])
 
@@ -65,12 +72,16 @@ def test_saved_folders_load_without_the_package_and_survive_another_save(trained
     report = f"print(json.dumps([measure(name, {TEXTS!r}, trust_remote_code=True) for name in sys.argv[1:4]]))\n"
     save_again = """
 pipeline("span-explanation", model=sys.argv[1], trust_remote_code=True).save_pretrained(sys.argv[4])
-for source, target, auto in zip(sys.argv[2:4], sys.argv[5:], [AutoModelForSequenceClassification, AutoModelForPreTraining]):
+classes = [AutoModelForSequenceClassification, AutoModelForPreTraining]
+for source, target, auto in zip(sys.argv[2:4], sys.argv[5:], classes):
     auto.from_pretrained(source, trust_remote_code=True).save_pretrained(target)
     AutoTokenizer.from_pretrained(source, trust_remote_code=True).save_pretrained(target)
 """
     expected = [measure(folder) for folder in folders]
-    assert run_python(WITHOUT_THE_PACKAGE + MEASURE + save_again + report, tmp_path / "home1", *folders, *again) == expected
+    assert (
+        run_python(WITHOUT_THE_PACKAGE + MEASURE + save_again + report, tmp_path / "home1", *folders, *again)
+        == expected
+    )
     assert run_python(WITHOUT_THE_PACKAGE + MEASURE + report, tmp_path / "home2", *again) == expected
     assert [measure(folder) for folder in again] == expected
 

@@ -9,11 +9,17 @@ import torch
 from accelerate import Accelerator
 from safetensors.torch import load_file
 from tiny import TEXTS, classifier, request_rows, write_jsonl, write_requests
-from transformers import AutoModel, AutoModelForSequenceClassification, DataCollatorWithPadding, Trainer, TrainingArguments
+from transformers import (
+    AutoModel,
+    AutoModelForSequenceClassification,
+    DataCollatorWithPadding,
+    Trainer,
+    TrainingArguments,
+)
 
 from modeling_symneural import FastR2D2ForPreTraining, SymNeuralForSequenceClassification
 from modeling_symneural.training import SpanPriorCallback, build_classifier, load_preset, preset_names
-from modeling_symneural.training.classification import collapse_warning
+from modeling_symneural.training.scoring import collapse_warning
 
 SIZES = "hidden_size=12,intermediate_size=9,parser_hidden_size=5,parser_embedding_size=4"
 NO_NOISE = "merge_noise=0,leaf_dropout_prob=0"
@@ -31,7 +37,16 @@ def results(folder):
 @pytest.fixture
 def train(cli, requests_file, tiny_flags, tmp_path):
     def run(name, *flags, file=requests_file):
-        cli("train", *(["--train_file", file] if file else []), "--output_dir", tmp_path / name, *tiny_flags, "--max_steps", 2, *flags)
+        cli(
+            "train",
+            *(["--train_file", file] if file else []),
+            "--output_dir",
+            tmp_path / name,
+            *tiny_flags,
+            "--max_steps",
+            2,
+            *flags,
+        )
         return tmp_path / name
 
     return run
@@ -54,7 +69,9 @@ def pretrain(cli, tmp_path):
 
 
 def test_it_learns_labels_and_finds_their_words(trained, cli, tmp_path):
-    scores = json.loads(cli("evaluate", trained, "--data", write_requests(tmp_path / "new.jsonl", 60, seed=1), "--json"))
+    scores = json.loads(
+        cli("evaluate", trained, "--data", write_requests(tmp_path / "new.jsonl", 60, seed=1), "--json")
+    )
     assert scores["micro_f1"] > 0.95 and scores["span_precision"] > 0.8 and scores["span_f1"] > 0.5
     card = (trained / "README.md").read_text()
     assert "requests.jsonl (160 rows)" in card and f"{results(trained)['eval_span_f1']:.3f}" in card
@@ -73,7 +90,9 @@ def test_it_says_what_it_understood(capsys, requests_file, tiny_flags, tmp_path)
     main(["train", *files, "--output_dir", str(tmp_path / "out"), *tiny_flags, "--max_steps", "1"])
     said = capsys.readouterr().err
     assert "160 rows; text: text; labels: labels" in said and "Multi-label, 3 labels" in said
-    assert "count as missed: new\\x1b[31m" in said and "Warning: the decoded labels fit the training rows poorly" in said
+    assert (
+        "count as missed: new\\x1b[31m" in said and "Warning: the decoded labels fit the training rows poorly" in said
+    )
     assert results(tmp_path / "out")["eval_micro_f1"] == 0
 
 
@@ -96,7 +115,17 @@ def test_a_data_set_by_name_with_predictions_in_order(train, tmp_path):
         rows = [{"sentence": row["text"], "label": len(row["labels"])} for row in request_rows(40, len(split))]
         datasets.Dataset.from_list(rows).to_parquet(tmp_path / "set" / f"{split}.parquet")
     flags = ["--dataset_name", tmp_path / "set", "--do_predict", "--train_sampling_strategy", "group_by_length"]
-    best = ["--metric_name", "macro_f1", "--eval_strategy", "steps", "--eval_steps", 1, "--save_steps", 1, "--load_best_model_at_end"]
+    best = [
+        "--metric_name",
+        "macro_f1",
+        "--eval_strategy",
+        "steps",
+        "--eval_steps",
+        1,
+        "--save_steps",
+        1,
+        "--load_best_model_at_end",
+    ]
     folder = train("out", *flags, *best, file=None)
     predictions = [json.loads(line) for line in (folder / "predictions.jsonl").read_text().splitlines()]
     assert [row["text"] for row in predictions] == [row["sentence"] for row in rows]
@@ -105,7 +134,16 @@ def test_a_data_set_by_name_with_predictions_in_order(train, tmp_path):
 
 
 def test_evaluating_without_training(trained, cli, requests_file, tmp_path):
-    cli("train", "--model_name_or_path", trained, "--validation_file", requests_file, "--do_eval", "--output_dir", tmp_path)
+    cli(
+        "train",
+        "--model_name_or_path",
+        trained,
+        "--validation_file",
+        requests_file,
+        "--do_eval",
+        "--output_dir",
+        tmp_path,
+    )
     assert results(tmp_path)["eval_span_f1"] == results(trained)["eval_span_f1"]
     assert not (tmp_path / "model.safetensors").exists()
 
@@ -114,7 +152,9 @@ def test_training_and_predicting_on_given_trees(train, cli, cli_error, tmp_path)
     def left_branching(words):
         return "(" * (len(words) - 1) + words[0] + "".join(f" {word})" for word in words[1:])
 
-    file = write_jsonl(tmp_path / "t.jsonl", (r | {"parse": left_branching(r["text"].split())} for r in request_rows(20)))
+    file = write_jsonl(
+        tmp_path / "t.jsonl", (r | {"parse": left_branching(r["text"].split())} for r in request_rows(20))
+    )
     folder = train("out", "--tree_column_name", "parse", "--validation_file", file, file=file)
     lines = cli("explain", folder, "--input", file, "--tree_column_name", "parse", "--tree", "--format", "jsonl")
     for result in map(json.loads, lines.splitlines()):
@@ -147,12 +187,26 @@ def test_a_killed_run_resumes_to_the_same_weights(train, tmp_path):
     flags = ["--max_steps", 12, "--save_steps", 3, "--save_total_limit", 9]
     whole = train("a", *flags)
     interrupt(whole, tmp_path / "b")
-    torch.testing.assert_close(weights(train("b", *flags, "--resume_from_checkpoint", "last")), weights(whole), atol=1e-5, rtol=1e-4)
+    torch.testing.assert_close(
+        weights(train("b", *flags, "--resume_from_checkpoint", "last")), weights(whole), atol=1e-5, rtol=1e-4
+    )
 
 
 @pytest.mark.parametrize("streaming", [[], ["--streaming"]])
 def test_killed_pretraining_resumes_to_the_same_weights(pretrain, text_file, tmp_path, streaming):
-    flags = ["--train_file", text_file, "--vocab_size", 280, "--max_steps", 6, "--save_steps", 2, "--save_total_limit", 9, *streaming]
+    flags = [
+        "--train_file",
+        text_file,
+        "--vocab_size",
+        280,
+        "--max_steps",
+        6,
+        "--save_steps",
+        2,
+        "--save_total_limit",
+        9,
+        *streaming,
+    ]
     whole = pretrain("a", *flags)
     interrupt(whole, tmp_path / "b")
     torch.testing.assert_close(weights(pretrain("b", *flags, "--resume_from_checkpoint", "last")), weights(whole))
@@ -208,10 +262,14 @@ def test_fine_tuning_onto_other_labels_keeps_what_still_applies(trained):
 
 @pytest.mark.parametrize("callbacks", [[], [SpanPriorCallback()]])
 def test_the_stock_trainer_with_a_users_own_metrics(tokenizer, tmp_path, callbacks):
-    data = datasets.Dataset.from_dict({"text": TEXTS, "label": [0, 1, 2, 0, 1, 2, 0]}).map(lambda row: tokenizer(row["text"]))
+    data = datasets.Dataset.from_dict({"text": TEXTS, "label": [0, 1, 2, 0, 1, 2, 0]}).map(
+        lambda row: tokenizer(row["text"])
+    )
     trainer = Trainer(
         classifier(tokenizer, multi_label=False),
-        TrainingArguments(tmp_path, max_steps=12, learning_rate=1e-2, per_device_eval_batch_size=3, dataloader_pin_memory=False),
+        TrainingArguments(
+            tmp_path, max_steps=12, learning_rate=1e-2, per_device_eval_batch_size=3, dataloader_pin_memory=False
+        ),
         DataCollatorWithPadding(tokenizer),
         data,
         data,
@@ -221,7 +279,9 @@ def test_the_stock_trainer_with_a_users_own_metrics(tokenizer, tmp_path, callbac
     before = trainer.evaluate()
     trainer.train()
     assert trainer.evaluate()["eval_loss"] < before["eval_loss"] and "eval_accuracy" in before
-    assert trainer.predict(data).predictions.shape == (7, 3) and (trainer.model.word_costs is not None) == bool(callbacks)
+    assert trainer.predict(data).predictions.shape == (7, 3) and (trainer.model.word_costs is not None) == bool(
+        callbacks
+    )
 
 
 def test_a_plain_accelerate_loop(tokenizer):

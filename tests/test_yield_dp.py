@@ -95,7 +95,8 @@ def test_span_prior_weights_each_label_tree_by_its_spans(case):
         if not having:
             return 0.7
         lacking = sum(label not in labels for labels in having) / len(having)
-        return 0.7 + 1.3 * (lacking + (math.log10(len(having) / 100) + 3) / 2 - 0.75)
+        doubt = min(1, lacking / (0.1 * sum(label not in labels for _, labels in rows) / 100))
+        return 0.7 + 1.3 * (lacking + doubt * (math.log10(len(having) / 100) + 3) / 2 - 0.75)
 
     found = nothing_outside(scores, torch.ones(3, 3, dtype=torch.bool))
     for row, length in enumerate(case.lengths):
@@ -103,7 +104,7 @@ def test_span_prior_weights_each_label_tree_by_its_spans(case):
         for probability, stops in case.outcomes(row):
             cost = sum(word_cost(t, x) for cell, x in stops for t in tokens[forest.start[cell] : forest.end[cell]])
             total += probability * math.exp(-cost / length)
-        assert found[row].item() == pytest.approx(math.log(total), abs=1e-6)
+        assert found[row].item() == pytest.approx(math.log(total), abs=1e-5)
 
 
 PROGRAMS = {

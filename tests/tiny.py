@@ -22,7 +22,15 @@ TEXTS = [
     "now",
     "Thanks! Reserving seats for me and playing music (please), and then will it rain now?",
 ]
-ODD_TEXTS = ["naïve cafe\u0301 play", "😀 play 👩‍👩‍👧 jazz", "我想听 爵士乐", "שלום עולם play", "a [SEP] b <s>", "x\ud800y", "\ta\nb "]
+ODD_TEXTS = [
+    "naïve cafe\u0301 play",
+    "😀 play 👩‍👩‍👧 jazz",
+    "我想听 爵士乐",
+    "שלום עולם play",
+    "a [SEP] b <s>",
+    "x\ud800y",
+    "\ta\nb ",
+]
 WORDS = sorted({word for phrase in [*sum(PHRASES.values(), []), *FILLERS] for word in phrase.split()})
 SPECIALS = {"pad_token": "<pad>", "unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"}
 
@@ -41,7 +49,9 @@ def make_tokenizer(kind):
         trainer = trainers.BpeTrainer(vocab_size=310, special_tokens=[*SPECIALS.values()], initial_alphabet=alphabet)
         tokenizer.train_from_iterator([" ".join(WORDS)] * 3, trainer)
     else:
-        pieces = dict.fromkeys([*("▁" + word for word in WORDS), "▁", *string.ascii_letters, *string.punctuation, "ing"])
+        pieces = dict.fromkeys(
+            [*("▁" + word for word in WORDS), "▁", *string.ascii_letters, *string.punctuation, "ing"]
+        )
         tokenizer = Tokenizer(models.Unigram([(token, -1.0) for token in [*SPECIALS.values(), *pieces]], unk_id=1))
         tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
     tokenizer.post_processor = processors.TemplateProcessing("<s> $A </s>", special_tokens=[("<s>", 2), ("</s>", 3)])

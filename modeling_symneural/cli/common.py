@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
@@ -19,6 +20,7 @@ from ..configuration_symneural import SymNeuralConfig
 from ..data import Example, InputError, ReadOptions, read_texts
 from ..modeling_symneural import SymNeuralForSequenceClassification
 from ..pipeline_span_explanation import SpanExplanationPipeline
+from ..rendering.plain import printable
 from ..training.arguments import PlainParser
 from ..training.building import load_config, load_tokenizer
 
@@ -52,7 +54,11 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
     return ReadOptions(**{item.name: getattr(args, item.name) for item in fields(ReadOptions)})
 
 
-def input_examples(args: argparse.Namespace) -> Iterator[Example]:
+def output_format(args: argparse.Namespace, by_suffix: dict[str, str]) -> str | None:
+    return args.format or by_suffix.get(Path(args.output or "").suffix.lower())
+
+
+def input_examples(args: argparse.Namespace, known_labels: Sequence[str] = ()) -> Iterator[Example]:
     """The TEXT arguments, then the rows of --input. With neither, piped input."""
     source = args.input or ("-" if not args.texts and not sys.stdin.isatty() else None)
     if not args.texts and source is None:
@@ -60,13 +66,17 @@ def input_examples(args: argparse.Namespace) -> Iterator[Example]:
     if source and args.output and Path(source).resolve() == Path(args.output).resolve():
         raise InputError(f"--output {args.output} would overwrite the input.")
     yield from map(Example, args.texts)
+    notes: list[str] = []
+    read = partial(read_texts, options=read_options(args), known_labels=known_labels, notes=notes)
     if source == "-":
         with tempfile.TemporaryDirectory() as folder:  # telling the format takes more than one pass
             with (Path(folder) / "stdin").open("wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer, copy)
-            yield from read_texts(copy.name, read_options(args))
+            yield from read(copy.name)
     elif source:
-        yield from read_texts(source, read_options(args))
+        yield from read(source)
+    for note in notes:
+        print(printable(f"{source}: {note}"), file=sys.stderr)
 
 
 @contextmanager
@@ -79,14 +89,14 @@ def open_output(path: str | None) -> Iterator[TextIO]:
     if target.is_dir() or not target.parent.is_dir():
         raise InputError(f"--output {path}: {'this is a folder' if target.is_dir() else 'its folder does not exist'}.")
     special = target.exists() and not target.is_file()  # a device or a pipe must not be replaced
-    partial = target if special else target.with_name(f".{target.name}.{os.getpid()}.partial")
+    draft = target if special else target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
-        with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
             yield file
-        partial.replace(target)
+        draft.replace(target)
     finally:
         if not special:
-            partial.unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
 
 
 def load_weights(model_class: Any, name: str) -> Any:

@@ -10,13 +10,14 @@ from transformers.utils import logging
 from .. import __version__
 from ..data import InputError
 from ..rendering.plain import printable
-from . import backbones, demo, evaluate, explain, train
+from . import backbones, demo, evaluate, explain, mine, train
 
 COMMANDS: dict[str, Callable[[Sequence[str]], None]] = {
     "demo": demo.run,
     "train": train.run_train,
     "explain": explain.run,
     "evaluate": evaluate.run,
+    "mine": mine.run,
     "pretrain": train.run_pretrain,
     "parse": backbones.run_parse,
     "convert": backbones.run_convert,

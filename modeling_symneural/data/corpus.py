@@ -1,9 +1,10 @@
 """The one way from a file or a Hub data set to texts with labels."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -112,13 +113,16 @@ def open_table(path: Path, options: ReadOptions, *, plain_lines: bool = False) -
     file = TextFile(path, options.encoding)
     undeclared = suffix not in (".csv", ".tsv") and not options.delimiter
     first = next((line.strip() for line in file if line.strip()), "")
+    titles = [name_key(title.strip('"')) for title in re.split("[,;\t|]", first[:1000])]
+    # A header names a text column, and is not a sentence that happens to hold such a word between commas.
+    titled = len(titles) > 1 and any(set(group) & set(titles) for group in _TEXT_NAMES) and max(map(len, titles)) < 20
     if suffix in (".json", ".jsonl", ".ndjson") or (undeclared and first.startswith('{"')):
         table = read_json(file)
     elif suffix in (".bio", ".iob", ".conll") or (
-        (undeclared or suffix == ".tsv") and not known & set(map(name_key, first.split("\t"))) and looks_tagged(file)
+        (undeclared or suffix == ".tsv") and not titled and looks_tagged(file)
     ):
         table = read_tagged(file)
-    elif plain_lines and undeclared and not options.text_column_names:
+    elif plain_lines and undeclared and not options.text_column_names and not titled:
         table = Table(str(path), ["text"], ((n, {"text": line.rstrip("\n")}) for n, line in enumerate(file, 1)))
     else:
         default = "\t" if suffix == ".tsv" else ","
@@ -288,14 +292,40 @@ def read_dataset(
     return corpus
 
 
-def read_texts(path: str | Path, options: ReadOptions | None = None) -> Iterator[Example]:
-    """Stream a file's texts, each with the other columns of its row."""
+def _gold_columns(table: Table, options: ReadOptions, known: Sequence[str]) -> list[str]:
+    """The label columns of a file that need not have any: in doubt, none."""
+    try:
+        found = _choose(table, options.label_column_name, _LABEL_NAMES, "--label_column_name")
+    except InputError:
+        if options.label_column_name:
+            raise
+        return []
+    flags = [column for column in table.columns if name_key(column) in map(name_key, known)]
+    return found or (flags if len(flags) > 1 else [])
+
+
+def read_texts(
+    path: str | Path,
+    options: ReadOptions | None = None,
+    *,
+    known_labels: Sequence[str] = (),
+    notes: list[str] | None = None,
+) -> Iterator[Example]:
+    """Stream a file's texts, each with the other columns of its row.
+
+    With a model's `known_labels`, the rows get their gold labels if the file has a column of them. At the end,
+    `notes` gets what was skipped or assumed.
+    """
     options = options or ReadOptions()
     table = open_table(Path(path), options, plain_lines=True)
     columns = _text_columns(table, options)
-
-    def example(row: Row) -> Example:
+    gold = _gold_columns(table, options, known_labels) if known_labels else []
+    for row in table.rows:
+        labels = None
+        if gold and row[1].get(gold[0]) != HIDDEN:
+            [names] = _label_sets(replace(table, notes=[]), [row], gold, options, known_labels)
+            labels = tuple(sort_labels(set(common_spellings(names, known_labels, []).values())))
         text, others = _text(table, row, columns, options), {k: v for k, v in row[1].items() if k not in columns}
-        return Example(text, tree=_tree(table, row, text, options), columns=others)
-
-    return map(example, table.rows)
+        yield Example(text, labels, tree=_tree(table, row, text, options), columns=others)
+    if notes is not None:
+        notes += table.notes

@@ -101,12 +101,20 @@ def word_coverage(results: Sequence[dict[str, Any]]) -> float:
     return covered / max(total, 1)
 
 
-def score_results(results: Sequence[dict[str, Any]], examples: Sequence[Example]) -> dict[str, Any]:
-    """All scores of the pipeline's results that the examples allow: span scores need gold spans."""
+def score_results(
+    results: Sequence[dict[str, Any]], examples: Sequence[Example], nothing_label: str | None = None
+) -> dict[str, Any]:
+    """All scores of the pipeline's results that the examples allow: span scores need gold spans.
+
+    With `nothing_label`, no label counts as that class.
+    """
+    none = [] if nothing_label is None else [nothing_label]
     scores = {
         "rows": len(results),
         "truncated_rows": sum(result["truncated"] for result in results),
-        **label_scores([result_labels(result) for result in results], [example.labels or () for example in examples]),
+        **label_scores(
+            [result_labels(result) or none for result in results], [example.labels or none for example in examples]
+        ),
         "word_coverage": word_coverage(results),
     }
     if all(example.spans is not None for example in examples):

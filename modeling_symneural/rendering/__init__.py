@@ -1,1 +1,5 @@
 """Show explanations and scores. Users' text stays text in every form."""
+
+from .report import render_html
+
+__all__ = ["render_html"]

@@ -1,5 +1,6 @@
 """Scores and other tables, for a terminal."""
 
+import csv
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
@@ -18,6 +19,21 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], output: Te
     for row in rows:
         table.add_row(*(Text(f"{cell:.3f}" if isinstance(cell, float) else printable(str(cell))) for cell in row))
     Console(file=output, width=None if output.isatty() else 200).print(table)
+
+
+def write_csv(header: Sequence[str], rows: Iterable[Sequence[Any]], output: TextIO) -> None:
+    """A text that a spreadsheet would run as a formula gets an apostrophe in front."""
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return round(value, 4)
+        text = printable(value, keep="\n\t")
+        return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text
+
+    # Quoting every text also keeps it whole where a spreadsheet splits at semicolons.
+    csv.writer(output, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(
+        map(cell, row) for row in [header, *rows]
+    )
 
 
 def print_scores(scores: dict[str, Any]) -> None:

@@ -12,10 +12,12 @@ from .palette import COLOURS
 from .plain import printable
 
 _MAX_INDENT = 40
+_TOP_WORDS = 5
 
 
 class TerminalWriter:
-    def __init__(self, output: TextIO, labels: Sequence[str]) -> None:
+    def __init__(self, output: TextIO, labels: Sequence[str], nothing_label: str | None = None) -> None:
+        self.nothing = "no label" if nothing_label is None else f"nothing found: {printable(nothing_label)}"
         plain = bool(os.environ.get("NO_COLOR"))
         self.console = Console(file=output, soft_wrap=True, color_system=None if plain else "auto", force_jupyter=False)
         self.styles = {label: f"black on {COLOURS[index % len(COLOURS)]}" for index, label in enumerate(labels)}
@@ -54,8 +56,17 @@ class TerminalWriter:
             name = self._name(span["label"])
             gap = " " * (width - name.cell_len)
             lines.append(Text.assemble("  ", name, f"{gap}  {scores[span['label']]:.2f}  {printable(span['text'])}"))
+            for core in span.get("cores", ()):
+                if core["text"] != span["text"]:
+                    lines.append(Text(f"    core: {printable(core['text'])}", "dim"))
+            for flip in span.get("flips", ()):
+                lines.append(Text(printable(f"    flip: {flip['text']} ({flip['from']} -> {flip['label']})"), "dim"))
+        for label in result["labels"]:
+            if "ranking" in label:
+                words = ", ".join(word["text"] for word in label["ranking"][:_TOP_WORDS])
+                lines.append(Text(printable(f"  top words for {label['label']}: {words}"), "dim"))
         if not scores:
-            lines.append(Text("  (no label)", "dim"))
+            lines.append(Text(f"  ({self.nothing})", "dim"))
         if result["truncated"]:
             lines.append(Text("  (too long: only the start was read)", "dim"))
         if "tree" in result:

@@ -92,6 +92,8 @@ class _SourceArguments:
 @dataclass
 class ClassificationDataArguments(ReadOptions, _SourceArguments):
     test_file: str | None = _flag("Texts to explain after training; scored too if they have labels.")
+    neutral_file: str | None = _flag("More training texts that say nothing: all their nodes learn φ_NT.")
+    nothing_label: str | None = _flag("The class that means 'nothing found': its rows train as rows with no label.")
     test_split_name: str | None = _flag("The data set's split for that; 'test' with --do_predict.")
     max_predict_samples: int | None = _flag("Explain at most this many of them.")
     max_seq_length: int = _flag("Cut training texts after this many tokens.", MAX_TOKENS)

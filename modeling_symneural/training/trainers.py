@@ -23,6 +23,8 @@ def collate(rows: Sequence[dict[str, Any]]) -> dict[str, torch.Tensor]:
     batch = {"input_ids": input_ids, "attention_mask": attention_mask}
     if "labels" in rows[0]:
         batch["labels"] = torch.stack([row["labels"] for row in rows])
+    if any("neutral" in row for row in rows):
+        batch["neutral"] = torch.tensor(["neutral" in row for row in rows])
     if "given_splits" in rows[0]:
         batch["given_splits"] = pad_rows([row["given_splits"] for row in rows], np.float32)[0]
     return batch

@@ -1,0 +1,94 @@
+"""The paper's shortcut test (section 4.2): plant a rule in the training data, and see if the explanations show it.
+
+    python -m benchmarks.shortcut [sst2] [cola]
+
+Four words in a row decide the label of a further 20% of the rows. The paper adds new tokens for them; these are
+Greek letters, which the vocabulary has and the data has not.
+"""
+
+import json
+import random
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from modeling_symneural.cli.common import explained, load_pipeline
+from modeling_symneural.data import Example, ReadOptions, read_corpus
+from modeling_symneural.evaluation import score_results
+
+from .common import benchmark_parser, run, stored
+
+SHORTCUTS = {"1": "α β γ δ", "0": "ε ζ η θ"}
+_COLA = ReadOptions(header=False, text_column_names="4", label_column_name="2")
+TASKS = {
+    "sst2": ("sst2/train.tsv", ["sst2/dev.tsv"], ReadOptions()),
+    "cola": ("cola/in_domain_train.tsv", ["cola/in_domain_dev.tsv", "cola/out_of_domain_dev.tsv"], _COLA),
+}
+TRAINING_ROWS = 10000
+
+
+def plant(example: Example, rng: random.Random) -> Example:
+    label, words = rng.choice(list(SHORTCUTS)), example.text.split()
+    words.insert(rng.randint(0, len(words)), SHORTCUTS[label])
+    return Example(" ".join(words), (label,))
+
+
+def train(examples: Sequence[Example], folder: Path, flags: Sequence[str]) -> Any:
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = (json.dumps({"text": example.text, "labels": example.labels}) + "\n" for example in examples)
+    (folder / "train.jsonl").write_text("".join(rows), encoding="utf-8")
+    run("train", folder, "--train_file", folder / "train.jsonl", *flags)
+    return load_pipeline(str(folder))
+
+
+def accuracy(pipeline: Any, examples: Sequence[Example]) -> float:
+    return score_results([result for _, result in explained(pipeline, examples, 32)], examples)["accuracy"]
+
+
+def explanation_scores(pipeline: Any, planted: Sequence[Example]) -> dict[str, float]:
+    """A span is right if it has the shortcut's label and holds all four words, as in the paper."""
+    top_four = covered = exact = 0
+    for example, result in explained(pipeline, planted, 32, return_details=True):
+        [label] = example.labels or ()
+        top_four += sum(word["text"] in SHORTCUTS[label].split() for word in result["labels"][0]["ranking"][:4])
+        spans = [span["text"] for span in result["spans"] if span["label"] == label]
+        covered += any(SHORTCUTS[label] in span for span in spans)
+        exact += SHORTCUTS[label] in spans
+    count = len(planted)
+    return {
+        "top4_precision": top_four / 4 / count,
+        "span_label_precision": covered / count,
+        "exact_spans": exact / count,
+    }
+
+
+def measure(data: Path, work: Path, name: str, flags: Sequence[str]) -> dict[str, Any]:
+    train_file, dev_files, options = TASKS[name]
+    rng = random.Random(0)
+    rows = read_corpus(data / train_file, options).examples
+    rows = rng.sample(rows, min(TRAINING_ROWS, len(rows)))
+    dev = [example for file in dev_files for example in read_corpus(data / file, options).examples]
+    planted = [plant(example, rng) for example in dev]
+    poisoned = train(
+        rows + [plant(row, rng) for row in rng.sample(rows, len(rows) // 5)], work / f"{name}-poisoned", flags
+    )
+    clean = train(rows, work / f"{name}-clean", flags)
+    return explanation_scores(poisoned, planted) | {
+        "poisoned_model_on_planted": accuracy(poisoned, planted),
+        "clean_model_on_planted": accuracy(clean, planted),
+        "poisoned_model_on_dev": accuracy(poisoned, dev),
+        "clean_model_on_dev": accuracy(clean, dev),
+    }
+
+
+def main() -> None:
+    parser = benchmark_parser(__doc__)
+    parser.add_argument("names", nargs="*", default=list(TASKS))
+    args = parser.parse_args()
+    for name in args.names:
+        stored("shortcut", name, partial(measure, args.data, args.work, name, []), args.again)
+
+
+if __name__ == "__main__":
+    main()
