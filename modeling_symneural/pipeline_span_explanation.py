@@ -101,7 +101,9 @@ class SpanExplanationPipeline(Pipeline):
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         before = {name: options.pop(name) for name in ("max_length",) if name in options}
-        after = {name: options.pop(name) for name in ("return_tree", "return_details") if name in options}
+        after: dict[str, Any] = {
+            name: options.pop(name) for name in ("return_tree", "return_details") if name in options
+        }
         if options:
             raise TypeError(f"The span-explanation pipeline has no option {', '.join(options)}.")
         return before, {}, after

@@ -41,10 +41,15 @@ def test_results_are_plain_data_that_point_into_the_text(kind, leaves):
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_leaves_are_the_words(kind, leaves):
     explain = explainer(kind, leaves)
-    assert (
-        words_of(explain("  Unplayable  jazz, (booking)!", return_tree=True))
-        == ["Unplayable", "jazz", ",", "(", "booking", ")", "!"]
-    )
+    assert words_of(explain("  Unplayable  jazz, (booking)!", return_tree=True)) == [
+        "Unplayable",
+        "jazz",
+        ",",
+        "(",
+        "booking",
+        ")",
+        "!",
+    ]
     assert words_of(explain("naïve cafe\u0301 😀 play", return_tree=True)) == ["naïve", "cafe\u0301", "😀", "play"]
     assert "".join(words_of(explain("a [SEP] </s>", return_tree=True))) == "a[SEP]</s>"
 

@@ -36,7 +36,8 @@ def run_parse(argv: Sequence[str]) -> None:
         raise InputError(f"{args.model} is not a symneural model, so it has no trees.")
     if getattr(config, "given_trees", False):
         raise InputError(f"{args.model} was trained on given trees, so its parser is untrained.")
-    if args.trees_from == "chart" and getattr(config, "backbone_config", config).leaf_encoder_config is not None:
+    backbone = config if isinstance(config, FastR2D2Config) else config.backbone_config
+    if args.trees_from == "chart" and backbone.leaf_encoder_config is not None:
         raise InputError("--trees_from chart needs a pretrained backbone: only pretraining teaches the chart's scores.")
     model = load_weights(FastR2D2Model if isinstance(config, FastR2D2Config) else SymNeuralModel, args.model)
     try:

@@ -35,6 +35,8 @@ class TreeTrainer(Trainer):
 
     args: TreeTrainingArguments
     model: Any
+    optimizer: Any
+    control: Any
 
     def __init__(self, model: Any, args: TreeTrainingArguments, *, record: dict[str, Any], **kwargs: Any) -> None:
         if args.learning_rate is None:
@@ -133,7 +135,7 @@ class PretrainingTrainer(TreeTrainer):
 
     def __init__(self, model: Any, args: TreeTrainingArguments, **kwargs: Any) -> None:
         args.per_device_train_batch_size = args.per_device_eval_batch_size = 1
-        args.accelerator_config.dispatch_batches = False  # type: ignore[union-attr]  # batches differ in shape
+        args.accelerator_config.dispatch_batches = False  # batches differ in shape
         super().__init__(model, args, data_collator=_collate_one_batch, **kwargs)
         self._sums = torch.zeros(len(self._TERMS) + 1, device=args.device)
 
