@@ -26,6 +26,7 @@ TASKS = {
     "cola": ("cola/in_domain_train.tsv", ["cola/in_domain_dev.tsv", "cola/out_of_domain_dev.tsv"], _COLA),
 }
 TRAINING_ROWS = 10000
+FLAGS = ("--word_prior", "8", "--length_prior", "2")  # with two classes the default priors leave spans loose
 
 
 def plant(example: Example, rng: random.Random) -> Example:
@@ -87,7 +88,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=list(TASKS))
     args = parser.parse_args()
     for name in args.names:
-        stored("shortcut", name, partial(measure, args.data, args.work, name, []), args.again)
+        stored("shortcut", name, partial(measure, args.data, args.work, name, FLAGS), args.again)
 
 
 if __name__ == "__main__":

@@ -84,9 +84,13 @@ class LabelTree:
                 flips.append(self._span(node, carried[node], self.yields) | {"from": self.names[max(below)]})
         return {"cores": [self._span(node, label, self.yields) for node in cores], "flips": flips}
 
-    def ranking(self, label: int, scores: np.ndarray) -> list[dict[str, Any]]:
-        """The paper's section 4.2: all words of the child with the higher score come before those of the other."""
-        words, pending = [], [0]
+    def _ranking(self, label: int) -> list[dict[str, Any]]:
+        """The paper's section 4.2: all words of the child with more of the label come before those of the other.
+
+        The paper compares the children's own probabilities, which are mere noise where a child passes on to φ_NT.
+        What their subtrees yield is not.
+        """
+        words, pending, scores = [], [0], self.yields
         while pending:
             node = pending.pop()
             if children := self._children(node):
@@ -99,11 +103,7 @@ class LabelTree:
         """The labels of the spans, the most probable first. scores: [num_labels]."""
         return [
             {"label": self.names[label], "score": float(scores[label])}
-            | (
-                {"ranking": self.ranking(label, self.yields), "paper": self.ranking(label, self.probabilities)}
-                if details
-                else {}
-            )
+            | ({"ranking": self._ranking(label)} if details else {})
             for label in sorted(set(self.decoded[self._stops].tolist()), key=lambda label: (-scores[label], label))
         ]
 

@@ -15,7 +15,7 @@ from .explanation import NONTERMINAL, TERMINAL, LabelTree
 from .given_trees import split_scores
 from .words import find_units, unpack_kinds
 
-MAX_TOKENS = 32768
+MAX_TOKENS = 16384
 _CHARACTERS_PER_TOKEN = 16  # a text is cut to this many for each allowed token before the tokenizer sees it
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

@@ -2,11 +2,14 @@
 
 A cell's cost for a label is the mean, over the words of the text, of what each word inside the cell costs:
 
-    length_prior + word_prior * (share of the word's rows that lack the label + commonness * doubt - 0.75)
+    length_prior + word_prior * (lacking + commonness * doubt - 0.75)
 
-The first term prefers short spans. The second, from token and label counts alone, draws in the words that go
-with the label, if they are rare or all but prove it, and keeps out a word such as "the". Neither plays any part in
-prediction.
+- lacking: the share of the rows with the word that lack the label.
+- commonness: from 0 for a word in one row of a thousand to 1 for a word in one row of ten, on a log scale.
+- doubt: 10 * lacking / the share of all rows that lack the label, at most 1. It is 0 for a word that proves the label.
+
+The first term prefers short spans. The second, from token and label counts alone, draws in the words that go with
+the label, if they are rare or all but prove it, and keeps out a word such as "the". Neither has a part in prediction.
 """
 
 from collections.abc import Iterable, Sequence
@@ -17,8 +20,6 @@ import torch
 
 from .forest import Encoding
 from .yield_dp import NodeScores
-
-_OFFSET = 0.75
 
 
 class WordCosts:
@@ -31,13 +32,11 @@ class WordCosts:
         together = np.zeros((len(self.tokens), num_labels), dtype=np.float32)
         for tokens, labels in unique:
             together[np.ix_(np.searchsorted(self.tokens, tokens), labels)] += 1
+        overall = np.bincount(np.concatenate([labels for _, labels in unique]), minlength=num_labels) / len(unique)
         lacking = 1 - together / frequency[:, None]
-        lacking_overall = 1 - np.bincount(np.concatenate([y for _, y in unique]), minlength=num_labels) / len(unique)
-        # 0 for a token in one row of a thousand, 1 for a token in one row of ten.
+        doubt = np.minimum(10 * lacking / np.maximum(1 - overall, 1e-9), 1)
         commonness = np.clip((np.log10(frequency / len(unique)) + 3) / 2, 0, 1)[:, None]
-        # 0 for a token that all but proves the label, 1 once it leaves a tenth of the doubt.
-        doubt = np.minimum(lacking / np.maximum(0.1 * lacking_overall, 1e-9), 1)
-        self.costs = (lacking + commonness * doubt - _OFFSET).astype(np.float32)
+        self.costs = (lacking + commonness * doubt - 0.75).astype(np.float32)
 
     def of(self, tokens: np.ndarray) -> np.ndarray:
         """[tokens, num_labels]; 0 for a token that the training set lacks."""
@@ -56,5 +55,5 @@ def with_span_prior(
         cost = cost + word_prior * (totals[encoding.first_word + words] - totals[encoding.first_word])
     cost = cost / words[forest.roots][forest.row, None]
     return replace(
-        scores, labels=scores.labels - torch.as_tensor(cost, dtype=scores.labels.dtype).to(scores.labels.device)
+        scores, labels=scores.labels - torch.as_tensor(cost, dtype=scores.labels.dtype, device=scores.labels.device)
     )

@@ -8,6 +8,7 @@ import torch
 from tiny import TEXTS, classifier, make_tokenizer
 
 from modeling_symneural import SymNeuralConfig, SymNeuralForSequenceClassification
+from modeling_symneural.span_prior import WordCosts
 
 VARIANTS = {
     "bert leaves": ("wordpiece", {"leaves": "bert"}),
@@ -161,6 +162,19 @@ def test_half_precision_is_finite_with_the_programs_in_float32(pair, dtype, mode
     assert output.logits.dtype == output.loss.dtype == torch.float32
     assert output.logits.isfinite().all() and output.loss.isfinite()
     assert all(weight.grad.isfinite().all() for weight in model.parameters() if weight.grad is not None)
+
+
+def test_every_tensor_is_made_on_the_models_device(pair):
+    """With another default device, a tensor that is made without naming one cannot meet the model's."""
+    model, tokenizer = pair
+    inputs, labels, neutral = encode(tokenizer), gold(model), torch.arange(len(TEXTS)) == 1
+    model.word_costs = WordCosts([([5, 6], [0])], 3)
+    tokens = model.config.backbone_config.leaf_unit == "token"
+    model.config.self_supervised_weight = float(tokens)
+    with torch.device("meta"):
+        output = model.train()(**inputs, labels=labels, neutral=neutral, output_subtree_logits=True)
+        trees = model.symneural(**inputs, trees_from_chart=tokens)
+    assert {value.device.type for value in (*output.values(), *trees.values())} == {"cpu"}
 
 
 def test_windows_past_the_encoders_positions_give_each_word_its_own_state(tokenizer):

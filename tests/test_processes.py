@@ -27,11 +27,22 @@ EXACT = [
 EXACT += ["--train_sampling_strategy", "sequential", "--disable_tqdm", "true"]
 
 
-def launch_two(script, folder, *flags):
+def launch_two(script, config, folder, *flags):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    launcher = ["--multi_gpu", "--num_processes", 2, "--main_process_ip", "127.0.0.1", "--main_process_port", port]
+    launcher = [
+        "--config_file",
+        EXAMPLES / "accelerate" / config,
+        "--num_machines",
+        1,
+        "--num_processes",
+        2,
+        "--main_process_ip",
+        "127.0.0.1",
+        "--main_process_port",
+        port,
+    ]
     command = [
         sys.executable,
         "-m",
@@ -71,7 +82,7 @@ def test_classification_equals_one_process_on_the_joined_batch(cli, encoder_fold
         encoder_folder,
     ]
     flags += ["--config_overrides", "hidden_size=12,merge_noise=0,leaf_dropout_prob=0,top_down_layers=1", *EXACT]
-    launch_two("run_classification.py", tmp_path / "two", *flags, "--per_device_train_batch_size", 4)
+    launch_two("run_classification.py", "multi_gpu.yaml", tmp_path / "two", *flags, "--per_device_train_batch_size", 4)
     cli("train", *flags, "--output_dir", tmp_path / "one", "--per_device_train_batch_size", 8)
     assert_same_run(tmp_path / "one", tmp_path / "two", ["train_loss", "eval_rows", "eval_micro_f1", "predict_rows"])
     lines = (tmp_path / "two" / "predictions.jsonl").read_text().splitlines()
@@ -83,6 +94,6 @@ def test_pretraining_equals_one_process_that_accumulates(cli, tmp_path):
     text.write_text("\n".join(["jazz"] * 12 + ["will it rain for me"] * 2 + ["play some jazz now"] * 6))  # 4 batches
     flags = ["--train_file", text, "--validation_file", text, "--vocab_size", 300, "--max_batch_tokens", 12]
     flags += ["--config_overrides", "hidden_size=12,merge_noise=0,hidden_dropout_prob=0", *EXACT]
-    launch_two("run_pretraining.py", tmp_path / "two", *flags)
+    launch_two("run_pretraining.py", "multi_node.yaml", tmp_path / "two", *flags)
     cli("pretrain", *flags, "--output_dir", tmp_path / "one", "--gradient_accumulation_steps", 2)
     assert_same_run(tmp_path / "one", tmp_path / "two", ["train_loss", "eval_bilm_loss", "eval_parser_loss"])

@@ -130,7 +130,7 @@ def test_a_models_labels_settle_spelling_and_splitting(read):
 
 
 def test_numbers_are_labels_in_numeric_order(read):
-    assert list(read("a.csv", "text,label\nx,10\ny,2.0\nz,-1\nw,2\n").label_counts().items()) == [
+    assert list(read("a.csv", "text,label\nx,1.0E+01\ny,2.0\nz,-1\nw,2\n").label_counts().items()) == [
         ("-1", 1),
         ("2", 2),
         ("10", 1),
@@ -153,6 +153,9 @@ def test_multi_hot_lists_and_lists_of_ids(read):
         ("a.csv", "text,label\nx,a\ny,b\none, two,a\n", "row 4: it has 3 field"),
         ("a.csv", "text,label\nx,a\ny,b\nbroken\n", "row 4: it has 1 field"),
         ("a.csv", 'text,label\nx,a\n"open,a\ny,b\n', "row 3: a quote"),
+        ("a.csv", "id,label\n1,a\n", "--text_column_names"),
+        ("a.csv", "text,label\nx,a\ny,#DIV/0!\n", "row 3.*missing value"),
+        ("a.csv", "text,label\nx,0\ny,1\nz,NaN\n", "row 4.*missing value"),
         ("a.csv", "text,Text,label\nx,y,a\n", "two columns"),
         ("a.csv", 'text,label\nx,"Arts, film"\ny,"Arts, music"\n', "row [23].*--label_delimiter"),
         ("a.csv", "text,label\nхороший фильм,a\n".encode("cp1251"), "line 2.*--encoding"),

@@ -37,6 +37,7 @@ _LABEL_NAMES = (
     ("class", "category", "categories", "intent", "intents", "target", "sentiment", "topic", "topics", "gold_label"),
     ("tag", "tags", "ner_tags"),
 )
+_ID_NAMES = ("id", "idx", "index")
 
 
 def _option(text: str, default: Any = None) -> Any:
@@ -163,7 +164,7 @@ def _text_columns(table: Table, options: ReadOptions) -> list[str]:
         return found
     labels = _choose(table, options.label_column_name, _LABEL_NAMES, "--label_column_name")
     others = [column for column in table.columns if column not in labels]
-    if len(others) == 1 and (labels or not options.header):
+    if len(others) == 1 and name_key(others[0]) not in _ID_NAMES and (labels or not options.header):
         return others
     raise _cannot_tell(table, "text", "--text_column_names")
 
@@ -195,7 +196,7 @@ def _label_columns(table: Table, rows: list[Row], text_columns: list[str], optio
     if found := _choose(table, options.label_column_name, _LABEL_NAMES, "--label_column_name"):
         return found
     filled = [c for c in table.columns if c not in text_columns and any(label_name(row.get(c)) for _, row in rows)]
-    never = {"id", "idx", "index", "spans", name_key(options.tree_column_name), *"1" * options.header}  # "1": no title
+    never = {*_ID_NAMES, "spans", name_key(options.tree_column_name), *"1" * options.header}  # "1": no title
     others = [column for column in filled if name_key(column) not in never]
     flags = [column for column in others if all(as_flag(row.get(column)) is not None for _, row in rows)]
     return flags if len(flags) > 1 else others if len(others) == 1 else []

@@ -12,6 +12,7 @@ from .errors import InputError
 from .tables import name_key
 
 _SEPARATORS = ",;|#"
+_SHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL)!)")
 _TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False, "": False}
 
 
@@ -20,7 +21,8 @@ def label_name(value: Any) -> str:
     if value is None or value != value:
         return ""
     name = unicodedata.normalize("NFC", " ".join(str(value).split()))
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", name)
+    whole = re.fullmatch(r"-?\d{1,9}(\.0+|(\.\d+)?[eE]\+\d\d)", name) and float(name).is_integer()
+    return str(int(float(name))) if whole else name
 
 
 def as_flag(value: Any) -> bool | None:
@@ -80,6 +82,11 @@ def parse_label_cells(
 ) -> list[list[str]]:
     """The labels in each (place, value). `known` are a model's labels: such a name is never split."""
     values = [_as_list(value, place) for place, value in cells]
+    numbered = all(re.fullmatch(r"-?\d*|nan|na|n/a|null", str(value).lower()) for value in values)
+    numbered = numbered and len({value for value in values if str(value).isdigit()}) > 1
+    for (place, _), value in zip(cells, values, strict=True):
+        if _SHEET_ERROR.fullmatch(str(value)) or (numbered and str(value)[:1].isalpha() and value not in known):
+            raise InputError(f"{place}: {value!r} looks like a missing value, not a label. Mend or remove the row.")
     lists = [value for value in values if isinstance(value, list)]
     width = len(lists[0]) if len(lists) == len(values) > 0 else 0
     # Lists of ids have no repeats, and seldom one length.

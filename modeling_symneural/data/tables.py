@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -41,7 +42,7 @@ class Table:
 
 def name_key(name: Any) -> str:
     """Names that differ only in case or white space are the same name."""
-    return " ".join(str(name).split()).casefold()
+    return unicodedata.normalize("NFKC", " ".join(str(name).split())).casefold()
 
 
 def _filled(cells: Sequence[Any]) -> list[Any]:

@@ -74,6 +74,10 @@ def read_splits(data: ClassificationDataArguments, predict: bool, known: Sequenc
             corpus = read_dataset(splits[names[role]], f"{data.dataset_name} ({names[role]})", data, **options)
         else:
             continue
+        if role == "train" and (blank := sum(not example.text.strip() for example in corpus.examples)):
+            # They teach nothing, and a row of totals would bring a label of its own.
+            corpus.examples = [example for example in corpus.examples if example.text.strip()]
+            corpus.notes.append(f"Training leaves out the {blank} row(s) with no text.")
         if role == "train" and data.shuffle_train_dataset:
             random.Random(data.shuffle_seed).shuffle(corpus.examples)
         corpus.examples = corpus.examples[: limits[role]]
