@@ -95,6 +95,15 @@ class Composer(nn.Module):
         return states, F.logsigmoid(self.score(score_slot)[:, 0])
 
 
+class DecoderDense(nn.Linear):
+    """Its output meets embeddings of unit variance, so a wide one starts smaller to keep the first logits in range."""
+
+    def reset_parameters(self) -> None:
+        super().reset_parameters()
+        if not getattr(self.weight, "_is_hf_initialized", False):
+            self.weight.data *= min(1, 128 / self.in_features)
+
+
 class TokenDecoder(nn.Module):
     """Predicts a token from the states to its left and right."""
 
@@ -105,7 +114,7 @@ class TokenDecoder(nn.Module):
         self.layers = nn.ModuleList(
             SlotLayer(config) for _ in range(0 if config.tie_decoder else config.num_hidden_layers)
         )
-        self.dense = nn.Linear(config.hidden_size, config.hidden_size)
+        self.dense = DecoderDense(config.hidden_size, config.hidden_size)
         self.bias = nn.Parameter(torch.zeros(config.vocab_size))
 
     def reset_parameters(self) -> None:
