@@ -1,6 +1,6 @@
 """Find words in token ids alone, so that a model takes a stock tokenizer's output as it is.
 
-Each entry of the vocabulary has one of four kinds. The table of kinds is worked out once from the tokenizer and
+Each entry of the vocabulary has one of five kinds. The table of kinds is worked out once from the tokenizer and
 travels, compressed, in the model's config.
 """
 
@@ -19,7 +19,9 @@ SKIP = 0  # special tokens and white space: no leaf, and the next token starts a
 START = 1  # starts a word
 CONTINUE = 2  # joins the word before it
 ALONE = 3  # punctuation and ideographs: starts a word, and so does the next token
+JOINER = 4  # a mark with no space before it: part of the word in "don't" or "e-mail", and otherwise ALONE
 
+_JOINERS = "'’-._"
 _BYTE_FALLBACK = re.compile(r"<0x([0-9A-F]{2})>")
 # Byte-level BPE writes printable bytes as themselves, and the others as the characters from U+0100 on.
 _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
@@ -40,6 +42,8 @@ def _kind_of_piece(piece: bytes) -> int:
         return SKIP
     if "\udc80" <= text[0] <= "\udcff":  # part of a character: its first byte tells symbols and ideographs
         return START if 0xE2 <= piece[0] <= 0xE9 or piece[0] >= 0xF0 else CONTINUE
+    if text[0] in _JOINERS and (len(text) == 1 or text[1:].isalnum()):
+        return JOINER if len(text) == 1 else CONTINUE
     if text[0].isspace() or _stands_alone(text[0]):
         return ALONE if text[-1].isspace() or _stands_alone(text[-1]) else START
     return CONTINUE
@@ -123,6 +127,9 @@ def find_units(input_ids: np.ndarray, mask: np.ndarray, kinds: np.ndarray, *, wh
     if input_ids.size and not 0 <= input_ids.min() <= input_ids.max() < len(kinds):
         raise ValueError(f"input_ids must lie in [0, {len(kinds)}). Is this the model's own tokenizer?")
     kind = np.where(mask, kinds[input_ids], SKIP)
+    edged = np.pad(kind, ((0, 0), (1, 1)), constant_values=SKIP)
+    joins = ((edged[:, :-2] == START) | (edged[:, :-2] == CONTINUE)) & (edged[:, 2:] == CONTINUE)
+    kind = np.where(kind == JOINER, np.where(joins, CONTINUE, ALONE), kind)
     before = np.pad(kind, ((0, 0), (1, 0)), constant_values=SKIP)[:, :width]
     starts_word = (kind != CONTINUE) | (before == SKIP) | (before == ALONE)
 

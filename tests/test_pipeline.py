@@ -54,6 +54,11 @@ def test_the_leaves_are_the_words(kind, leaves):
     assert "".join(words_of(explain("a [SEP] </s>", return_tree=True))) == "a[SEP]</s>"
 
 
+@pytest.mark.parametrize("kind", ["byte_level", "sentencepiece"])
+def test_a_tokenizer_that_marks_spaces_keeps_contractions_whole(kind):
+    assert words_of(explainer(kind)("don't e-mail 'me' now.", return_tree=True)) == ["don't", "e-mail", "'", "me", "'", "now", "."]
+
+
 @pytest.mark.parametrize("kind", ["wordpiece", "byte_level"])
 def test_each_ideograph_is_a_word(kind):
     assert words_of(explainer(kind)("我想听", return_tree=True)) == ["我", "想", "听"]

@@ -49,7 +49,7 @@ def test_filters_mistakes_and_trees(browser, trained, cli, tmp_path):
     cli("explain", trained, "--input", write_jsonl(tmp_path / "in.jsonl", rows * 1000), "--output", tmp_path / "r.html")
     browser.get((tmp_path / "r.html").as_uri())
     assert texts(browser, "#count") == ["2000 of 2000 texts"] and len(find(browser, "article")) == 100
-    assert texts(browser, "#legend button") == ["book 0", "music 1000", "rain 1000"]
+    assert texts(browser, "#legend button") == ["book (0)", "music (1000)", "rain (1000)"]
     find(browser, "#more")[0].click()
     assert len(find(browser, "article")) == 200
 

@@ -133,6 +133,11 @@ def test_a_data_set_by_name_with_predictions_in_order(train, tmp_path):
     assert json.loads((folder / "trainer_state.json").read_text())["best_metric"] == results(folder)["eval_macro_f1"]
 
 
+def test_all_rows_decide_the_task_even_if_few_are_trained_on(train):
+    config = AutoModelForSequenceClassification.from_pretrained(train("out", "--max_train_samples", 1)).config
+    assert config.multi_label and len(config.label_names) == 3 and config.training_record["rows"] == 1
+
+
 def test_evaluating_without_training(trained, cli, requests_file, tmp_path):
     cli(
         "train",

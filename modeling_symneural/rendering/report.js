@@ -147,7 +147,7 @@ function filter() {
 }
 
 for (const [label, count] of counts) {
-  const button = make("button", { "aria-pressed": false, style: `background:${colours.get(label)}` }, make("bdi", {}, label), ` ${count}`);
+  const button = make("button", { "aria-pressed": false, style: `background:${colours.get(label)}` }, make("bdi", {}, label), ` (${count})`);
   button.addEventListener("click", () => {
     if (!chosen.delete(label)) chosen.add(label);
     button.setAttribute("aria-pressed", chosen.has(label));

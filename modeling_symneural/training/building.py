@@ -55,6 +55,12 @@ def load_tokenizer(name: str) -> Any:
     return tokenizer
 
 
+def _note_special_tokens(config: Any, tokenizer: Any) -> None:
+    """The models do not use these ids, but `Trainer` warns if they differ from the tokenizer's."""
+    for name in ("pad_token_id", "bos_token_id", "eos_token_id"):
+        setattr(config, name, getattr(tokenizer, name))
+
+
 def _override(configs: Sequence[Any], overrides: Mapping[str, Any]) -> None:
     settings = {
         name: config
@@ -178,7 +184,7 @@ def build_classifier(
         contextual = inner.leaf_encoder_config is not None
         encoder = _use_encoder(inner, leaf_layers) if contextual else _load_encoder(source, 0)
         inner.set_vocabulary(tokenizer)
-    config.pad_token_id = tokenizer.pad_token_id
+    _note_special_tokens(config, tokenizer)
     model = SymNeuralForSequenceClassification(config)
     if isinstance(found, SymNeuralConfig):
         old = SymNeuralForSequenceClassification.from_pretrained(name)
@@ -226,7 +232,7 @@ def build_pretrainer(
     encoder = None if config.source_model is None else _load_encoder(config.source_model, 0)
     tokenizer = tokenizer if config.source_model is None else load_tokenizer(config.source_model)
     config.set_vocabulary(tokenizer)
-    config.pad_token_id = tokenizer.pad_token_id
+    _note_special_tokens(config, tokenizer)
     model = FastR2D2ForPreTraining(config)
     if encoder is not None:
         _start_leaves(model.fast_r2d2, encoder)

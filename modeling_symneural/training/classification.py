@@ -134,6 +134,7 @@ def train_classifier(
         if nothing is None and saved and saved.nothing_label in corpora["train"].label_counts():
             nothing = saved.nothing_label
         task = find_task(corpora["train"], model_args.problem_type, nothing, saved.label_names if saved else [])
+        corpora["train"].examples = corpora["train"].examples[: data_args.max_train_samples]
     known = [*task.labels, task.nothing_label or ""]
     for role, corpus in corpora.items():
         _say(args, describe_corpus(corpus, known=known, multi_label=task.multi_label if role == "train" else None))

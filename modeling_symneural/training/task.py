@@ -54,9 +54,12 @@ class LabelledRows(torch.utils.data.Dataset):
 
 
 def read_splits(data: ClassificationDataArguments, predict: bool, known: Sequence[str]) -> dict[str, Corpus]:
-    """Those of "train", "eval" and "predict" that the flags name, all read before any training."""
+    """Those of "train", "eval" and "predict" that the flags name, all read before any training.
+
+    The training split comes whole, as all its rows decide the labels and the task type.
+    """
     sources: dict[str, str | None] = {"train": data.train_file, "eval": data.validation_file, "predict": data.test_file}
-    limits = {"train": data.max_train_samples, "eval": data.max_eval_samples, "predict": data.max_predict_samples}
+    limits = {"eval": data.max_eval_samples, "predict": data.max_predict_samples}
     splits, names = None, {}
     if data.dataset_name:
         splits = load_splits(data.dataset_name, data.dataset_config_name)
@@ -80,8 +83,10 @@ def read_splits(data: ClassificationDataArguments, predict: bool, known: Sequenc
             corpus.notes.append(f"Training leaves out the {blank} row(s) with no text.")
         if role == "train" and data.shuffle_train_dataset:
             random.Random(data.shuffle_seed).shuffle(corpus.examples)
-        corpus.examples = corpus.examples[: limits[role]]
-        known = list(corpus.label_counts()) if role == "train" else known
+        if role == "train":
+            known = corpus.label_order = list(corpus.label_counts())
+        else:
+            corpus.examples = corpus.examples[: limits[role]]
         corpora[role] = corpus
     return corpora
 
