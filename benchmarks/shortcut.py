@@ -26,7 +26,8 @@ TASKS = {
     "cola": ("cola/in_domain_train.tsv", ["cola/in_domain_dev.tsv", "cola/out_of_domain_dev.tsv"], _COLA),
 }
 TRAINING_ROWS = 10000
-FLAGS = ("--word_prior", "8", "--length_prior", "2")  # with two classes the default priors leave spans loose
+# With two classes the default priors leave spans loose.
+FLAGS = ("--word_prior", "8", "--length_prior", "2", "--no_ramp_priors")
 
 
 def plant(example: Example, rng: random.Random) -> Example:

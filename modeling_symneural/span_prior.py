@@ -2,11 +2,11 @@
 
 A cell's cost for a label is the mean, over the words of the text, of what each word inside the cell costs:
 
-    length_prior + word_prior * (lacking + commonness * doubt - 0.75)
+    length_prior + word_prior * (doubt + commonness * min(10 * doubt, 1) - 0.75)
 
-- lacking: the share of the rows with the word that lack the label.
+- doubt: P(no label | the word occurs) / P(no label), at most 1. It is 0 for a word that proves the label, and 1 for
+  one that says nothing. Without the division, such a word would look cheap for a frequent label.
 - commonness: from 0 for a word in one row of a thousand to 1 for a word in one row of ten, on a log scale.
-- doubt: 10 * lacking / the share of all rows that lack the label, at most 1. It is 0 for a word that proves the label.
 
 The first term prefers short spans. The second, from token and label counts alone, draws in the words that go with
 the label, if they are rare or all but prove it, and keeps out a word such as "the". Neither has a part in prediction.
@@ -33,10 +33,9 @@ class WordCosts:
         for tokens, labels in unique:
             together[np.ix_(np.searchsorted(self.tokens, tokens), labels)] += 1
         overall = np.bincount(np.concatenate([labels for _, labels in unique]), minlength=num_labels) / len(unique)
-        lacking = 1 - together / frequency[:, None]
-        doubt = np.minimum(10 * lacking / np.maximum(1 - overall, 1e-9), 1)
+        doubt = np.minimum((1 - together / frequency[:, None]) / np.maximum(1 - overall, 1e-9), 1)
         commonness = np.clip((np.log10(frequency / len(unique)) + 3) / 2, 0, 1)[:, None]
-        self.costs = (lacking + commonness * doubt - 0.75).astype(np.float32)
+        self.costs = (doubt + commonness * np.minimum(10 * doubt, 1) - 0.75).astype(np.float32)
 
     def of(self, tokens: np.ndarray) -> np.ndarray:
         """[tokens, num_labels]; 0 for a token that the training set lacks."""

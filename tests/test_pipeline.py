@@ -56,7 +56,8 @@ def test_the_leaves_are_the_words(kind, leaves):
 
 @pytest.mark.parametrize("kind", ["byte_level", "sentencepiece"])
 def test_a_tokenizer_that_marks_spaces_keeps_contractions_whole(kind):
-    assert words_of(explainer(kind)("don't e-mail 'me' now.", return_tree=True)) == ["don't", "e-mail", "'", "me", "'", "now", "."]
+    words = words_of(explainer(kind)("don't e-mail 'me' now.", return_tree=True))
+    assert words == ["don't", "e-mail", "'", "me", "'", "now", "."]
 
 
 @pytest.mark.parametrize("kind", ["wordpiece", "byte_level"])

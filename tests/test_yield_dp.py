@@ -95,8 +95,8 @@ def test_span_prior_weights_each_label_tree_by_its_spans(case):
         if not having:
             return 0.7
         lacking = sum(label not in labels for labels in having) / len(having)
-        doubt = min(1, 10 * lacking / (sum(label not in labels for _, labels in rows) / 100))
-        return 0.7 + 1.3 * (lacking + doubt * (math.log10(len(having) / 100) + 3) / 2 - 0.75)
+        doubt = min(1, lacking / (sum(label not in labels for _, labels in rows) / 100))
+        return 0.7 + 1.3 * (doubt + min(10 * doubt, 1) * (math.log10(len(having) / 100) + 3) / 2 - 0.75)
 
     found = nothing_outside(scores, torch.ones(3, 3, dtype=torch.bool))
     for row, length in enumerate(case.lengths):

@@ -59,6 +59,7 @@ class ClassifierArguments(_ModelArguments):
     chart_sum: bool | None = _setting("Whether labels teach the parser through the chart.")
     length_prior: float | None = _setting("More gives shorter spans.")
     word_prior: float | None = _setting("More keeps common words out of spans, and draws rare ones in.")
+    ramp_priors: bool = _flag("Whether the priors rise from 0, or apply from the first step.", True)
     self_supervised_weight: float | None = _setting("1 gives the paper's Eq. 6.")
 
 

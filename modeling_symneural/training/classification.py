@@ -17,6 +17,7 @@ from .arguments import ClassificationDataArguments, ClassifierArguments, TreeTra
 from .building import build_classifier, load_config
 from .output_folder import prepare_output
 from .presets import preset_names
+from .prior_callback import SpanPriorCallback
 from .scoring import OWN_METRICS, collapse_warning, health, scorer
 from .task import LabelledRows, Task, find_task, read_neutral, read_splits
 from .trainers import ClassificationTrainer
@@ -82,6 +83,7 @@ def _make_trainer(
         train_dataset=rows.get("train"),
         eval_dataset=rows.get("eval"),
         processing_class=tokenizer,
+        callbacks=[SpanPriorCallback() if model_args.ramp_priors else SpanPriorCallback(0, 0)],
         record=record,
         score=scorer(data_args.metric_name, task),
     )

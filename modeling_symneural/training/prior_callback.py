@@ -23,8 +23,8 @@ class SpanPriorCallback(TrainerCallback):
     """
 
     def __init__(self, start: float = 0.15, end: float = 0.3) -> None:
-        if not 0 <= start < end:
-            raise ValueError(f"The prior must rise between two points with 0 <= start < end, not {start} and {end}.")
+        if not 0 <= start <= end:
+            raise ValueError(f"The prior must rise between two points with 0 <= start <= end, not {start} and {end}.")
         self.start, self.end = start, end
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
@@ -34,7 +34,9 @@ class SpanPriorCallback(TrainerCallback):
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         progress = state.global_step / state.max_steps
-        kwargs["model"].prior_scale = min(max((progress - self.start) / (self.end - self.start), 0.0), 1.0)
+        kwargs["model"].prior_scale = (
+            1.0 if progress >= self.end else max(progress - self.start, 0) / (self.end - self.start or 1)
+        )
 
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         kwargs["model"].prior_scale = 1.0

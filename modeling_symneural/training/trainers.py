@@ -15,7 +15,6 @@ from ..leaves import EncoderLeaves
 from ..pipeline_span_explanation import SpanExplanationPipeline, pad_rows
 from .arguments import TreeTrainingArguments
 from .output_folder import remove_checkpoints
-from .prior_callback import SpanPriorCallback
 
 
 def collate(rows: Sequence[dict[str, Any]]) -> dict[str, torch.Tensor]:
@@ -94,7 +93,7 @@ class ClassificationTrainer(TreeTrainer):
 
     def __init__(self, *args: Any, score: Callable[..., dict[str, float]], **kwargs: Any) -> None:
         self.score = score
-        super().__init__(*args, data_collator=collate, callbacks=[SpanPriorCallback()], **kwargs)
+        super().__init__(*args, data_collator=collate, **kwargs)
 
     def compute_loss(
         self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
