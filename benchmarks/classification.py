@@ -9,6 +9,7 @@ from typing import Any
 
 from .common import benchmark_parser, evaluate, run, stored
 
+SEEDS = (42, 1, 2)
 # The training data, the data to score, and the label column.
 TASKS = {
     "restaurant": ("mit/restauranttrain.bio", "mit/restauranttest.bio", "tags"),
@@ -29,7 +30,7 @@ def measure(data: Path, folder: Path, name: str, seed: int) -> dict[str, Any]:
 def main() -> None:
     parser = benchmark_parser(__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(TASKS)}; by default all")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[42])
+    parser.add_argument("--seeds", type=int, nargs="+", default=SEEDS)
     args = parser.parse_args()
     if unknown := set(args.names) - TASKS.keys():
         parser.error(f"there is no task {min(unknown)}")

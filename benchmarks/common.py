@@ -3,14 +3,19 @@
 import argparse
 import json
 import os
-from collections.abc import Callable
+import random
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
+
+from transformers import AutoModel, AutoTokenizer
 
 from modeling_symneural.cli import main as symneural
 from modeling_symneural.cli.common import explained, load_pipeline
 from modeling_symneural.data import ReadOptions, read_corpus
 from modeling_symneural.evaluation import score_results
+from modeling_symneural.evaluation.trees import parse_texts, trivial_tree
+from modeling_symneural.given_trees import Bracketing
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -41,9 +46,8 @@ def stored(benchmark: str, name: str, measure: Callable[[], dict[str, Any]], aga
 
 def run(command: str, folder: Path, *flags: Any) -> dict[str, float]:
     """`symneural train` or `pretrain` into `folder`; returns its metrics."""
-    symneural(
-        [command, "--output_dir", str(folder), "--overwrite_output_dir", "--disable_tqdm", "true", *map(str, flags)]
-    )
+    quiet = ["--disable_tqdm", "true", "--save_strategy", "no"]
+    symneural([command, "--output_dir", str(folder), "--overwrite_output_dir", *quiet, *map(str, flags)])
     return json.loads((folder / "all_results.json").read_text(encoding="utf-8"))
 
 
@@ -53,3 +57,24 @@ def evaluate(folder: Path, data: Path, label_column: str | None = None) -> dict[
     examples = read_corpus(data, ReadOptions(label_column_name=label_column), known_labels=labels).examples
     scores = score_results([result for _, result in explained(pipeline, examples, 32)], examples)
     return {name: scores[name] for name in ("accuracy", "micro_f1", "span_f1", "word_coverage") if name in scores}
+
+
+def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return path
+
+
+def parse(folder: Path, sentences: Sequence[Bracketing], *, from_chart: bool = False) -> list[Bracketing]:
+    """A model's trees for the words of other trees."""
+    model, tokenizer = AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    order = sorted(range(len(sentences)), key=lambda index: len(sentences[index].words))
+    trees: dict[int, Bracketing] = {}
+    for part in (order[first : first + 128] for first in range(0, len(order), 128)):
+        texts = [" ".join(sentences[index].words) for index in part]
+        trees.update(zip(part, parse_texts(model, tokenizer, texts, from_chart=from_chart), strict=True))
+    return [trees[index] for index in range(len(sentences))]
+
+
+def trivial_trees(kind: str, sentences: Sequence[Bracketing], rng: random.Random) -> list[Bracketing]:
+    return [Bracketing(tree.words, trivial_tree(kind, len(tree.words), rng)) for tree in sentences]

@@ -8,12 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from transformers import AutoModel, AutoTokenizer
-
-from modeling_symneural.evaluation.trees import mean_f1, parse_texts, trivial_tree
+from modeling_symneural.evaluation.tree_analysis import analyse_trees
 from modeling_symneural.given_trees import Bracketing, parse_brackets
 
-from .common import benchmark_parser, run, stored
+from .common import benchmark_parser, parse, run, stored, trivial_trees
 
 # Words go together by kind, as they do in a language: an adjective suits its noun, and a verb its object.
 _KINDS = {
@@ -54,19 +52,13 @@ def sample_tree(rng: random.Random) -> Bracketing:
     return parse_brackets(tree, labelled=False)
 
 
-def tree_scores(folder: Path, gold: list[Bracketing]) -> dict[str, float]:
+def tree_scores(folder: Path, gold: list[Bracketing]) -> dict[str, Any]:
     """F1 against `gold` of the model's two kinds of tree, and of the trivial ones."""
-    model, tokenizer = AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
-    texts, lengths = [" ".join(tree.words) for tree in gold], [len(tree.words) for tree in gold]
     rng = random.Random(0)
-    trees = {kind: [trivial_tree(kind, length, rng) for length in lengths] for kind in ("random", "left", "right")}
-    for kind in ("parser", "chart"):
-        parts = (
-            parse_texts(model, tokenizer, texts[i : i + 64], from_chart=kind == "chart")
-            for i in range(0, len(texts), 64)
-        )
-        trees[kind] = [tree.spans for part in parts for tree in part]
-    return {f"f1_{kind}": mean_f1(found, [tree.spans for tree in gold], lengths) for kind, found in trees.items()}
+    trees = {kind: trivial_trees(kind, gold, rng) for kind in ("random", "left", "right")}
+    trees |= {kind: parse(folder, gold, from_chart=kind == "chart") for kind in ("parser", "chart")}
+    runs = analyse_trees(trees, gold, convention="induction")["runs"]
+    return {f"f1_{kind}": scores["f1_gold"] / 100 for kind, scores in runs.items()}
 
 
 def measure(folder: Path, seed: int, flags: list[str]) -> dict[str, Any]:

@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from modeling_symneural.given_trees import Bracketing, parse_brackets
+from modeling_symneural.data.treebanks import read_trees
+from modeling_symneural.evaluation.tree_analysis import without_punctuation
 
 from .common import benchmark_parser, evaluate, run, stored
 from .grammar import tree_scores
 
 HELD_OUT_SENTENCES = 1000
-_PUNCTUATION = re.compile(r"\((?:[,.:#$]|``|''|-LRB-|-RRB-) [^()]+\)")
 
 
 def write_wiki(data: Path, folder: Path) -> tuple[Path, Path]:
@@ -44,14 +44,8 @@ def wiki(data: Path, work: Path) -> dict[str, Any]:
     return {name: value for name, value in metrics.items() if name.startswith("eval_") or name == "train_runtime"}
 
 
-def read_treebank(folder: Path) -> list[Bracketing]:
-    """Trees without punctuation and traces, and not binarised."""
-    text = _PUNCTUATION.sub("", "\n".join(path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.mrg"))))
-    return [parse_brackets(tree, labelled=True) for tree in re.split(r"\n(?=\()", text) if tree.strip()]
-
-
 def treebank(data: Path, work: Path) -> dict[str, Any]:
-    gold = read_treebank(data / "ptb_sample")
+    gold = [without_punctuation(tree) for tree in read_trees(data / "ptb_sample")]
     return {"sentences": len(gold), **tree_scores(work / "wiki", gold)}
 
 

@@ -3,7 +3,6 @@
 python -m benchmarks.sentiment [PRESET ...]
 """
 
-import json
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from modeling_symneural.cli.common import explained, load_pipeline
 from modeling_symneural.data import Example
 from modeling_symneural.evaluation.faithfulness import faithfulness
 
-from .common import benchmark_parser, run, stored
+from .common import benchmark_parser, run, stored, write_rows
 
 POLARITY = {"0": "negative", "1": "negative", "3": "positive", "4": "positive"}  # 2 is neutral
 
@@ -72,12 +71,8 @@ def agreement(pipeline: Any, sentences: list[Sentence]) -> dict[str, Any]:
 
 
 def measure(data: Path, folder: Path, split: str, flags: list[str]) -> dict[str, Any]:
-    folder.mkdir(parents=True, exist_ok=True)
-    rows = (
-        json.dumps({"text": s.text, "label": s.label}) + "\n" for s in read_sentences(data / "sst_trees" / "train.txt")
-    )
-    (folder / "train.jsonl").write_text("".join(rows), encoding="utf-8")
-    seconds = run("train", folder, "--train_file", folder / "train.jsonl", *flags)["train_runtime"]
+    rows = ({"text": s.text, "label": s.label} for s in read_sentences(data / "sst_trees" / "train.txt"))
+    seconds = run("train", folder, "--train_file", write_rows(folder / "train.jsonl", rows), *flags)["train_runtime"]
     return agreement(load_pipeline(str(folder)), read_sentences(data / "sst_trees" / f"{split}.txt")) | {
         "seconds": seconds
     }

@@ -6,7 +6,6 @@ Four words in a row decide the label of a further 20% of the rows. The paper add
 Greek letters, which the vocabulary has and the data has not.
 """
 
-import json
 import random
 from collections.abc import Sequence
 from functools import partial
@@ -17,7 +16,7 @@ from modeling_symneural.cli.common import explained, load_pipeline
 from modeling_symneural.data import Example, ReadOptions, read_corpus
 from modeling_symneural.evaluation import score_results
 
-from .common import benchmark_parser, run, stored
+from .common import benchmark_parser, run, stored, write_rows
 
 SHORTCUTS = {"1": "α β γ δ", "0": "ε ζ η θ"}
 _COLA = ReadOptions(header=False, text_column_names="4", label_column_name="2")
@@ -37,10 +36,8 @@ def plant(example: Example, rng: random.Random) -> Example:
 
 
 def train(examples: Sequence[Example], folder: Path, flags: Sequence[str]) -> Any:
-    folder.mkdir(parents=True, exist_ok=True)
-    rows = (json.dumps({"text": example.text, "labels": example.labels}) + "\n" for example in examples)
-    (folder / "train.jsonl").write_text("".join(rows), encoding="utf-8")
-    run("train", folder, "--train_file", folder / "train.jsonl", *flags)
+    rows = ({"text": example.text, "labels": example.labels} for example in examples)
+    run("train", folder, "--train_file", write_rows(folder / "train.jsonl", rows), *flags)
     return load_pipeline(str(folder))
 
 

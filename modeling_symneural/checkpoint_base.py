@@ -65,8 +65,8 @@ class PortableModel(PreTrainedModel):
 
     def _freeze(self) -> None:
         for module in self.modules():
-            if getattr(module, "frozen", False):
-                module.get_submodule("encoder").requires_grad_(False)
+            if part := getattr(module, "frozen_part", None):
+                module.get_submodule(part).requires_grad_(False)
 
     def post_init(self) -> None:
         super().post_init()

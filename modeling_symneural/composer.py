@@ -1,10 +1,15 @@
 """Fast-R2D2's composition function and token decoder: small Transformers over task slots and two children."""
 
+from collections.abc import Callable
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .configuration_fast_r2d2 import FastR2D2Config
+
+Projected = tuple[Tensor, Tensor, Tensor]  # queries, keys and values: [slots, pairs, heads, head size] each
 
 
 def norm(states: Tensor) -> Tensor:
@@ -32,38 +37,43 @@ class SlotLayer(nn.Module):
         self.contract = nn.Linear(config.intermediate_size, hidden)
         self.dropout = nn.Dropout(config.hidden_dropout_prob)
 
-    def _project(self, slots: Tensor, roles: Tensor) -> list[Tensor]:
-        """Queries, keys and values: [slots, pairs, heads, head size] each."""
-        parts = (*self.query_key(slots + roles[:, None]).chunk(2, -1), self.value(slots))
-        return [part.unflatten(-1, (self.num_heads, -1)) for part in parts]
+    def _project(self, slots: Tensor, roles: Tensor) -> Projected:
+        query, key = self.query_key(slots + roles).view(*slots.shape[:2], 2, self.num_heads, -1).unbind(2)
+        return query, key, self.value(slots).view_as(key)
+
+    def project_tasks(self, tasks: Tensor) -> Projected:
+        return self._project(tasks, self.roles.weight[0])
 
     def _update(self, slots: Tensor, attended: Tensor) -> Tensor:
         slots = norm(slots + self.dropout(self.output(attended.flatten(-2))))
         return norm(slots + self.dropout(self.contract(gelu(self.expand(slots)))))
 
-    def forward(self, tasks: Tensor, children: Tensor, *, tasks_only: bool = False) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, tasks: Tensor, children: Tensor, projected: Projected | None = None, *, tasks_only: bool = False
+    ) -> tuple[Tensor, Tensor]:
         """tasks: [tasks, pairs, hidden], or [tasks, 1, hidden] if all pairs share them. children: [2, pairs, hidden].
 
-        With two or three keys, attention written out is much cheaper than a general kernel.
+        `projected` is `project_tasks(tasks)`, if the caller has it. With two or three keys, attention written out is
+        much cheaper than a general kernel.
         """
-        task_roles, child_roles = self.roles.weight.split([1, 2])
-        query, key, value = self._project(children, child_roles)
-        task_query, task_key, task_value = self._project(tasks, task_roles)
-        (left_key, right_key), (left_value, right_value) = key, value
+        query, key, value = self._project(children, self.roles.weight[1:, None])
+        task_query, task_key, task_value = projected or self.project_tasks(tasks)
+        (left_key, right_key), (left_value, right_value) = key.unbind(), value.unbind()
         scale = query.shape[-1] ** -0.5
 
         # A softmax over left and right is a sigmoid of their difference.
         key_step, value_step = (left_key - right_key) * scale, left_value - right_value
         lead = (task_query * key_step).sum(-1, keepdim=True)
-        from_children = right_value + lead.sigmoid() * value_step
+        from_children = right_value.addcmul(lead.sigmoid(), value_step)
         own = (task_query * (task_key - right_key)).sum(-1, keepdim=True) * scale - F.softplus(lead)
-        attended = from_children + own.sigmoid() * (task_value - from_children)
+        attended = from_children.addcmul(own.sigmoid(), task_value - from_children)
         if tasks_only:
             return self._update(tasks, attended), children
 
-        attended = torch.cat([attended, right_value + (query * key_step).sum(-1, keepdim=True).sigmoid() * value_step])
+        to_left = (query * key_step).sum(-1, keepdim=True).sigmoid()
+        attended = torch.cat([attended, right_value.addcmul(to_left, value_step)])
         slots = self._update(torch.cat([tasks.expand(-1, children.shape[1], -1), children]), attended)
-        tasks, children = slots.split([len(tasks), 2])
+        tasks, children = slots.split_with_sizes([tasks.shape[0], 2])
         return tasks, children
 
 
@@ -77,21 +87,27 @@ class Composer(nn.Module):
         self.gate = nn.Linear(config.hidden_size, 2)
         self.score = nn.Linear(config.hidden_size, 1)
 
-    def _compose(self, pairs: Tensor, tasks: Tensor) -> tuple[Tensor, Tensor]:
-        tasks, children = tasks[:, None], pairs.transpose(0, 1).contiguous()
+    def _compose(self, pairs: Tensor, tasks: Tensor, projected: Projected | None = None) -> tuple[Tensor, Tensor]:
+        children = pairs.transpose(0, 1).contiguous()
         for layer in self.layers:
-            tasks, children = layer(tasks, children)
+            tasks, children = layer(tasks, children, projected)
+            projected = None
         # [2, pairs, 1]
         weights = self.gate(tasks[-1]).softmax(-1).T[..., None]
         return norm((weights * children).sum(0)), tasks[0]
 
-    def forward(self, pairs: Tensor) -> Tensor:
-        """[pairs, 2, hidden] to [pairs, hidden]. Nothing attends to the score slot, so it is left out."""
-        return self._compose(pairs, self.tasks.weight[1:])[0]
+    def prepared(self) -> Callable[[Tensor], Tensor]:
+        """A function from [pairs, 2, hidden] to [pairs, hidden], for all the waves of a batch.
+
+        Nothing attends to the score slot, so it is left out. The gate slot's first projections are constants.
+        """
+        gate = self.tasks.weight[1:, None]
+        projected = cast(SlotLayer, self.layers[0]).project_tasks(gate)
+        return lambda pairs: self._compose(pairs, gate, projected)[0]
 
     def with_scores(self, pairs: Tensor) -> tuple[Tensor, Tensor]:
         """The states, and each composition's log-score [pairs]."""
-        states, score_slot = self._compose(pairs, self.tasks.weight)
+        states, score_slot = self._compose(pairs, self.tasks.weight[:, None])
         return states, F.logsigmoid(self.score(score_slot)[:, 0])
 
 

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from .checkpoint_base import PortableConfig
-from .words import pack_kinds, token_kinds
+from .configuration_backbone import TRIVIAL_TREES, BackboneConfig
 
 
-class FastR2D2Config(PortableConfig):
+class FastR2D2Config(BackboneConfig):
     """The backbone of Hu et al. (2022). The defaults are a small model with token embeddings at its leaves.
 
     Args:
@@ -16,6 +15,8 @@ class FastR2D2Config(PortableConfig):
         num_hidden_layers: Layers of the composer, and of the token decoder.
         num_attention_heads: Heads of the composer, the token decoder and the top-down encoder.
         hidden_dropout_prob: Dropout in the composer, the parser and the layers on top.
+        composer: "transformer", or "mean" for the mean of a span's leaves, as in the paper's row "parser+BERT".
+        parser: "lstm", or one of the controls "left", "right", "balanced" and "random".
         window_size: Candidate splits of a chart cell.
         merge_noise: Scale of the Gumbel noise on the merge order in training. 0 also makes the chart's choice of
             candidates deterministic.
@@ -38,7 +39,6 @@ class FastR2D2Config(PortableConfig):
     """
 
     model_type = "fast_r2d2"
-    keys_to_ignore_at_inference = ["node_spans", "last_hidden_state", "split_scores"]
     remote_classes = {
         "AutoConfig": "configuration_fast_r2d2.FastR2D2Config",
         "AutoModel": "modeling_fast_r2d2.FastR2D2Model",
@@ -54,6 +54,8 @@ class FastR2D2Config(PortableConfig):
         num_hidden_layers: int = 1,
         num_attention_heads: int = 4,
         hidden_dropout_prob: float = 0.0,
+        composer: str = "transformer",
+        parser: str = "lstm",
         window_size: int = 4,
         merge_noise: float = 1.0,
         self_supervised_noise_factor: float = 1.0,
@@ -76,6 +78,8 @@ class FastR2D2Config(PortableConfig):
         self.num_hidden_layers = num_hidden_layers
         self.num_attention_heads = num_attention_heads
         self.hidden_dropout_prob = hidden_dropout_prob
+        self.composer = composer
+        self.parser = parser
         self.window_size = window_size
         self.merge_noise = merge_noise
         self.self_supervised_noise_factor = self_supervised_noise_factor
@@ -93,21 +97,21 @@ class FastR2D2Config(PortableConfig):
         super().__init__(**kwargs)
         self.check()
 
+    @property
+    def has_chart(self) -> bool:
+        return self.parser == "lstm"
+
     def check(self) -> None:
-        """Raise a `ValueError` that names the first setting that makes no sense."""
+        super().check()
+        self.check_attention()
         self._require("leaf_unit", "word", "token")
-        self._require_at_least(1, "vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers")
-        self._require_at_least(1, "num_attention_heads", "window_size", "parser_hidden_size", "parser_num_layers")
-        self._require_at_least(0.0, "merge_noise", "self_supervised_noise_factor", "score_resolution")
-        self._require_at_least(0.0, "hidden_dropout_prob", "leaf_dropout_prob")
-        if self.hidden_size % self.num_attention_heads:
-            raise ValueError(
-                f"hidden_size ({self.hidden_size}) must be a multiple of num_attention_heads "
-                f"({self.num_attention_heads})."
-            )
+        self._require("composer", "transformer", "mean")
+        self._require("parser", "lstm", *TRIVIAL_TREES)
+        self._require_at_least(1, "intermediate_size", "num_hidden_layers", "window_size")
+        self._require_at_least(1, "parser_hidden_size", "parser_num_layers")
+        self._require_at_least(0.0, "self_supervised_noise_factor", "leaf_dropout_prob")
 
     def check_self_supervised(self) -> None:
-        """Raise a `ValueError` if the self-supervised loss is not valid for these leaves."""
         if self.leaf_encoder_config is not None:
             raise ValueError(
                 "The self-supervised loss needs context-free leaves: an encoder's leaves have seen their neighbours, "
@@ -116,9 +120,5 @@ class FastR2D2Config(PortableConfig):
             )
         if self.leaf_unit != "token":
             raise ValueError('The self-supervised loss predicts tokens, so it needs leaf_unit="token".')
-
-    def set_vocabulary(self, tokenizer: Any) -> None:
-        """Record how the tokenizer's pieces make words, and which of its tokens are no leaves."""
-        kinds = token_kinds(tokenizer)
-        self.token_kinds = pack_kinds(kinds)
-        self.vocab_size = (self.leaf_encoder_config or {}).get("vocab_size", len(kinds))
+        if (self.composer, self.parser) != ("transformer", "lstm"):
+            raise ValueError('The self-supervised loss needs composer="transformer" and parser="lstm".')

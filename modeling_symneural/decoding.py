@@ -46,7 +46,7 @@ class ScoredTree:
 def scored_trees(tree: Encoding, log_probs: np.ndarray) -> Iterator[ScoredTree]:
     """log_probs: [cells, num_labels + 2]."""
     forest = tree.forest
-    for cells in np.split(forest.preorder, np.cumsum(np.bincount(forest.row))[:-1]):
+    for cells in forest.rows_in_preorder():
         size = 2 * (forest.end[cells] - forest.start[cells]) - 1
         right = np.where(tree.words[cells] > 1, np.arange(1, len(cells) + 1) + np.roll(size, -1), 0)
         yield ScoredTree(log_probs[cells], right.tolist(), size.tolist())

@@ -40,10 +40,7 @@ class LabelTree:
     probabilities: np.ndarray  # [nodes, num_labels + 2]
     yields: np.ndarray  # [nodes, num_labels], the probability that the node's subtree yields the label
     decoded: np.ndarray  # [nodes]
-
-    @cached_property
-    def _stops(self) -> list[int]:
-        return np.flatnonzero((self.decoded >= 0) & (self.decoded < len(self.names) - 2)).tolist()
+    stops: Sequence[tuple[int, int]]  # the node and the label of each span
 
     @cached_property
     def _after(self) -> list[int]:
@@ -64,9 +61,9 @@ class LabelTree:
     def _span(self, node: int, label: int, scores: np.ndarray) -> dict[str, Any]:
         return {"label": self.names[label], "score": float(scores[node, label]), **self._phrase(node)}
 
-    def _inside(self, top: int) -> dict[str, Any]:
+    def _inside(self, top: int, label: int) -> dict[str, Any]:
         """A span's cores and flips. A node carries the label that its subtree yields with a probability over 1/2."""
-        nodes, label = range(top, self._after[top]), int(self.decoded[top])
+        nodes = range(top, self._after[top])
         yields = self.yields[nodes]
         carried = dict(zip(nodes, np.where(yields.max(1) > 0.5, yields.argmax(1), -1).tolist(), strict=True))
         carried[top] = label
@@ -104,13 +101,13 @@ class LabelTree:
         return [
             {"label": self.names[label], "score": float(scores[label])}
             | ({"ranking": self._ranking(label)} if details else {})
-            for label in sorted(set(self.decoded[self._stops].tolist()), key=lambda label: (-scores[label], label))
+            for label in sorted({label for _, label in self.stops}, key=lambda label: (-scores[label], label))
         ]
 
     def spans(self, *, details: bool = False) -> list[dict[str, Any]]:
         return [
-            self._span(node, self.decoded[node], self.probabilities) | (self._inside(node) if details else {})
-            for node in self._stops
+            self._span(node, label, self.probabilities) | (self._inside(node, label) if details else {})
+            for node, label in self.stops
         ]
 
     def _node_details(self, node: int) -> dict[str, Any]:

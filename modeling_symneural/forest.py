@@ -55,6 +55,17 @@ class Forest:
         """[cells] of a tree: each row's cells in turn, a parent before its left and then its right subtree."""
         return np.lexsort((-self.end, self.start))
 
+    def rows_in_preorder(self) -> list[np.ndarray]:
+        return np.split(self.preorder, np.cumsum(np.bincount(self.row))[:-1])
+
+    def places(self, splits: np.ndarray, first: int) -> np.ndarray:
+        """[cells] of a tree: their rows in a table that starts with the leaves, and has the other cells from row
+        `first` on, in the order in which `splits` lists the first leaf of each one's right child.
+        """
+        place = np.zeros(self.num_leaves, dtype=np.int64)
+        place[splits] = first + np.arange(len(splits))
+        return np.concatenate([np.arange(self.num_leaves), place[self.split]])
+
     def best(self, scores: np.ndarray) -> "Forest":
         """The same cells, each with its highest-scoring candidate alone (of equals, the last). scores: [candidates]."""
         order = np.lexsort((scores, self.parent))
@@ -110,6 +121,7 @@ class Encoding:
     first_word: np.ndarray  # [cells], counted across the batch
     word_tokens: np.ndarray  # [words], the id of each word's first token
     log_weights: Tensor | None = None  # [candidates] of a chart, summing to one in each cell
+    bottom_up: Tensor | None = None  # [cells, hidden], where `states` are top-down
 
 
 @dataclass(frozen=True)
@@ -117,5 +129,6 @@ class BackboneResult:
     """The parts that a head asked a backbone's `encode` for."""
 
     tree: Encoding | None
-    chart: Encoding | None
-    split_scores: Tensor | None  # [batch, leaves - 1]
+    chart: Encoding | None = None
+    split_scores: Tensor | None = None  # [batch, leaves - 1]
+    parser_loss: Callable[[Tensor], Tensor] | None = None  # from the rows' losses [batch] to what the parser adds

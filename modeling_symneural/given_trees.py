@@ -57,6 +57,11 @@ def _characters(text: str) -> list[tuple[str, int]]:
     return [(_SPELLINGS.get(match[0], match[0]).casefold(), match.start()) for match in _CHARACTER.finditer(text)]
 
 
+def spelling(word: str) -> str:
+    """What is the same in all parsers' ways of writing a word."""
+    return "".join(character for character, _ in _characters(word))
+
+
 def align(tree: str, text: str) -> tuple[Bracketing, list[int]]:
     """The tree, read with or without node labels as the text demands, and where each of its words starts."""
     characters = _characters(text)

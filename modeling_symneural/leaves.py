@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel
 
+from .backbone import Batch
 from .composer import norm
 from .configuration_fast_r2d2 import FastR2D2Config
 from .words import Units
@@ -25,26 +26,26 @@ def pool(tokens: Tensor, units: Units) -> Tensor:
     return sums / torch.as_tensor(pieces[:, None], dtype=tokens.dtype, device=tokens.device)
 
 
-def embed(embedding: nn.Module, input_ids: np.ndarray, units: Units) -> Tensor:
-    device = next(embedding.parameters()).device
-    return pool(embedding(torch.as_tensor(input_ids.ravel()[units.token_position], device=device)), units)
+def embed(embedding: nn.Embedding, batch: Batch) -> Tensor:
+    ids = batch.input_ids.ravel()[batch.units.token_position]
+    return pool(embedding(torch.as_tensor(ids, device=embedding.weight.device)), batch.units)
 
 
 class EmbeddingLeaves(nn.Module):
     """The paper's leaves: a token's embedding row, with no position, no norm and no context."""
 
-    def __init__(self, config: FastR2D2Config) -> None:
+    def __init__(self, vocab_size: int, size: int) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(config.vocab_size, config.hidden_size)
+        self.embedding = nn.Embedding(vocab_size, size)
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.embedding
 
-    def forward(self, input_ids: np.ndarray, mask: np.ndarray, units: Units, inputs_embeds: Tensor | None) -> Tensor:
+    def forward(self, batch: Batch, inputs_embeds: Tensor | None) -> Tensor:
         if inputs_embeds is None:
-            return embed(self.embedding, input_ids, units)
-        positions = torch.as_tensor(units.token_position, device=inputs_embeds.device)
-        return pool(inputs_embeds.flatten(0, 1)[positions], units)
+            return embed(self.embedding, batch)
+        positions = torch.as_tensor(batch.units.token_position, device=inputs_embeds.device)
+        return pool(inputs_embeds.flatten(0, 1)[positions], batch.units)
 
 
 def _windows(length: int, limit: int) -> Iterator[tuple[np.ndarray, slice]]:
@@ -78,7 +79,7 @@ class EncoderLeaves(nn.Module):
         self.limit = getattr(encoder_config, "max_position_embeddings", 512) - (0 if padding is None else padding + 1)
         self.dropout = nn.Dropout(config.leaf_dropout_prob)
         self.projection = nn.Linear(encoder_config.hidden_size, config.hidden_size)
-        self.frozen = config.freeze_leaf_encoder
+        self.frozen_part = "encoder" if config.freeze_leaf_encoder else None
         self._cache: dict[bytes, Tensor] | None = None
         self._cache_room = 0
 
@@ -87,13 +88,13 @@ class EncoderLeaves(nn.Module):
 
     def train(self, mode: bool = True) -> "EncoderLeaves":
         super().train(mode)
-        self.encoder.train(mode and not self.frozen)
+        self.encoder.train(mode and not self.frozen_part)
         return self
 
     @contextmanager
     def caching(self, max_bytes: int = 2**30) -> Iterator[None]:
         """Inside this block a frozen encoder runs once for each text, until its outputs fill `max_bytes`."""
-        self._cache, self._cache_room = ({} if self.frozen else None), max_bytes
+        self._cache, self._cache_room = ({} if self.frozen_part else None), max_bytes
         try:
             yield
         finally:
@@ -134,7 +135,8 @@ class EncoderLeaves(nn.Module):
             cache.update(fresh)
         return torch.cat([fresh[key] if key in fresh else cache[key] for key in keys])
 
-    def forward(self, input_ids: np.ndarray, mask: np.ndarray, units: Units, inputs_embeds: Tensor | None) -> Tensor:
+    def forward(self, batch: Batch, inputs_embeds: Tensor | None) -> Tensor:
+        input_ids, mask, units = batch.input_ids, batch.mask, batch.units
         # Each row is moved to the left, so that the padding side cannot change its positions.
         positions = np.flatnonzero(mask)
         rows = np.split(positions, np.cumsum(mask.sum(1))[:-1])

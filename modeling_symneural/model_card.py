@@ -1,10 +1,20 @@
 """The README.md that is saved with every model."""
 
+import json
 import re
 from typing import Any
 
 # A card with this line is rewritten on saving. Users who edit theirs take the line out.
 MARKER = "<!-- Written on saving. Remove this line to keep your edits. -->"
+_ATTENDS = "text classifier that attends to the nodes of a binary tree, and shows one phrase for each label."
+_KINDS = {
+    "yield": "text classifier that explains itself. It builds a binary tree over the words, labels each node, and "
+    "reads its prediction off that tree.",
+    "root": "text classifier that reads the root of a binary tree over the words.",
+    "pair": "classifier for pairs of texts that reads the roots of their binary trees.",
+    "mil": _ATTENDS,
+    "mimll": _ATTENDS,
+}
 
 
 def _text(value: Any) -> str:
@@ -35,9 +45,12 @@ def write_card(config: Any, *, classifier: bool) -> str:
     if classifier:
         counts = record.get("label_counts", {})
         labels = [[name, counts.get(name, "")] for name in config.id2label.values()]
-        local = backbone.leaf_encoder_config is None and not config.top_down_layers
-        about = f"""A {"multi" if config.multi_label else "single"}-label text classifier that explains itself. It \
-builds a binary tree over the words, labels each node, and reads its prediction off that tree.{source}
+        example = {"text": "Your text"} | ({"tree": "(Your text)"} if config.needs_trees else {})
+        if config.sentence_pairs:
+            example |= {f"{key}_pair": value.replace("Your", "Another") for key, value in example.items()}
+        local = not backbone.contextual_leaves and not config.top_down_layers
+        kind = _KINDS["pair" if config.sentence_pairs else config.head]
+        about = f"""A {"multi" if config.multi_label else "single"}-label {kind}{source}
 
 ## Usage
 
@@ -45,7 +58,7 @@ builds a binary tree over the words, labels each node, and reads its prediction 
 from transformers import pipeline
 
 explain = pipeline("span-explanation", model="PATH_OR_REPO", trust_remote_code=True)
-explain("Your text")  # labels, and the spans that carry them
+explain({json.dumps(example if len(example) > 1 else example["text"])})
 ```
 
 ## Labels
@@ -53,8 +66,11 @@ explain("Your text")  # labels, and the spans that carry them
 {_table(["Label", "Training rows"], labels)}"""
         limits = f"""- The spans are the model's reasons, which need not be a person's: it may mark a cue such as \
 "directed by" and not the name after it.
-- A node's label depends {"only on its own words and subtree" if local else "on words outside its span too"}.
-- A phrase carries one label at most, so a text cannot have more labels than words."""
+- A node's label depends {"only on its own words and subtree" if local else "on words outside its span too"}."""
+        if config.head == "yield":
+            limits += "\n- A phrase carries one label at most, so a text cannot have more labels than words."
+        elif config.head == "root":
+            limits = "- It does not say which words carry a label."
     else:
         about = f"""An encoder that builds a binary tree over a text and gives a state for each node.{source}
 

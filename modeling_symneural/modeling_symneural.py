@@ -1,6 +1,5 @@
 """The Symbolic-Neural classifier (Hu, Kong and Tu, 2023): a label for each node, and a prediction read off the tree."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,20 +8,23 @@ import torch
 from torch import Tensor, nn
 from transformers.utils import ModelOutput, can_return_tuple
 
+from .backbone import TreeModel
+from .baseline_heads import InstanceHead, RootHead
 from .checkpoint_base import PortableModel
 from .configuration_symneural import SymNeuralConfig
-from .decoding import UNVISITED, best_label_tree, paper_yield, scored_trees
-from .forest import BackboneResult, Encoding
-from .log_space import at_least_float32
-from .modeling_fast_r2d2 import FastR2D2Model, TreeModelOutput
-from .objectives import full_permutation_loss, grouped_loss, neutral_loss, paper_loss
+from .decoding import UNVISITED
+from .forest import BackboneResult
+from .head import Head, Supervision
+from .modeling_fast_r2d2 import FastR2D2Model
+from .modeling_latent_tree import LatentTreeModel
 from .pipeline_span_explanation import SpanExplanationPipeline  # noqa: F401  (saving copies only imported files)
-from .span_prior import WordCosts, with_span_prior
+from .sentence_pairs import PairHead, pair_masks
+from .span_prior import WordCosts
 from .top_down import TopDownEncoder
-from .yield_dp import NodeScores, multi_label_logits, single_label_logits
+from .yield_head import YieldHead
 
-BACKBONES = {FastR2D2Model.config_class.model_type: FastR2D2Model}
-_EMPTY_TEXT_PENALTY = 30.0  # taken off the task labels' logits of a text with no words
+BACKBONES = {model.config_class.model_type: model for model in (FastR2D2Model, LatentTreeModel)}
+_HEADS = {"yield": YieldHead, "root": RootHead, "mil": InstanceHead, "mimll": InstanceHead}
 
 
 @dataclass
@@ -39,6 +41,10 @@ class SymNeuralClassifierOutput(ModelOutput):
             the nodes that the yield does not visit. The nodes with a task label are the explanation.
         subtree_logits: `[batch, nodes, num_labels]`, on request: `logits` for each node as if it were the root. A
             single-label model's are log-probabilities that the subtree yields that label alone.
+        label_nodes: `[batch, num_labels]`, from the heads other than "yield": the one node that explains each
+            predicted label, and -1 for the other labels. Several labels may share a node.
+
+    A model for pairs of texts gives `logits`, and `node_spans` with the first text's nodes and then the second's.
     """
 
     loss: Tensor | None = None
@@ -47,36 +53,7 @@ class SymNeuralClassifierOutput(ModelOutput):
     node_logits: Tensor | None = None
     node_labels: Tensor | None = None
     subtree_logits: Tensor | None = None
-
-
-class LabelOutput(nn.Linear):
-    """Starts with φ_NT near 0.95 for any number of labels, so that the yield reaches the words from the first step."""
-
-    def reset_parameters(self) -> None:
-        super().reset_parameters()
-        if not getattr(self.bias, "_is_hf_initialized", False):
-            with torch.no_grad():
-                self.bias.zero_()
-                self.bias[-1] = math.log(0.95 / 0.05 * (self.out_features - 1))
-
-
-class LabelHead(nn.Module):
-    """A node's state to its logits: the task labels, then φ_T, then φ_NT."""
-
-    def __init__(self, config: SymNeuralConfig) -> None:
-        super().__init__()
-        hidden = config.backbone_config.hidden_size
-        self.dense = nn.Linear(hidden, hidden)
-        self.dropout = nn.Dropout(config.backbone_config.hidden_dropout_prob)
-        self.output = LabelOutput(hidden, config.num_labels + 2)
-
-    def forward(self, encoding: Encoding) -> Tensor:
-        logits = at_least_float32(self.output(self.dropout(nn.functional.gelu(self.dense(encoding.states)))))
-        empty = encoding.spans[:, 0] == encoding.spans[:, 1]
-        if empty.any():
-            penalty = np.outer(empty, np.arange(logits.shape[1]) < logits.shape[1] - 2) * _EMPTY_TEXT_PENALTY
-            logits = logits - torch.as_tensor(penalty, dtype=logits.dtype, device=logits.device)
-        return logits
+    label_nodes: Tensor | None = None
 
 
 class SymNeuralPreTrainedModel(PortableModel):
@@ -84,7 +61,7 @@ class SymNeuralPreTrainedModel(PortableModel):
     base_model_prefix = "symneural"
 
 
-class SymNeuralModel(SymNeuralPreTrainedModel):
+class SymNeuralModel(SymNeuralPreTrainedModel, TreeModel):
     """The backbone and the optional top-down encoder: the node states that labels are predicted from."""
 
     _auto_class = "AutoModel"
@@ -110,28 +87,10 @@ class SymNeuralModel(SymNeuralPreTrainedModel):
         result = self.backbone.encode(input_ids, attention_mask, **options)
         if self.top_down is None or result.tree is None:
             return result
-        return replace(result, tree=replace(result.tree, states=self.top_down(result.tree.forest, result.tree.states)))
-
-    @can_return_tuple
-    def forward(
-        self,
-        input_ids: Tensor | None = None,
-        attention_mask: Tensor | None = None,
-        inputs_embeds: Tensor | None = None,
-        given_splits: Tensor | None = None,
-        trees_from_chart: bool = False,
-        **kwargs: Any,
-    ) -> TreeModelOutput:
-        """The arguments are those of `FastR2D2Model`."""
-        result = self.encode(
-            input_ids,
-            attention_mask,
-            inputs_embeds=inputs_embeds,
-            given_splits=given_splits,
-            trees_from_chart=trees_from_chart,
+        tree = result.tree
+        return replace(
+            result, tree=replace(tree, states=self.top_down(tree.forest, tree.states), bottom_up=tree.states)
         )
-        assert result.tree is not None
-        return TreeModelOutput.of(result.tree, result.split_scores)
 
 
 class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
@@ -147,9 +106,9 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
     def __init__(self, config: SymNeuralConfig) -> None:
         super().__init__(config)
         self.symneural = SymNeuralModel(config)
-        self.head = LabelHead(config)
+        self.head: Head = (PairHead if config.sentence_pairs else _HEADS[config.head])(config)
         # Top-down states exist on one tree only, so a second, bottom-up head teaches the parser on the chart.
-        self.chart_head = LabelHead(config) if config.chart_sum and config.top_down_layers else None
+        self.chart_head = YieldHead(config) if config.uses_chart and config.top_down_layers else None
         self.prior_scale = 1.0
         self.word_costs: WordCosts | None = None
         self.post_init()
@@ -171,61 +130,32 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
                 f"labels must be class ids [{batch_size}] or multi-hot [{batch_size}, {count}], "
                 f"not {list(labels.shape)}."
             )
-        self.config.problem_type = self.config.problem_type or kind
+        if self.config.problem_type is None:
+            self.config.problem_type = kind
+            self.config.check()
         return gold
 
-    def _row_losses(self, encoding: Encoding, node_logits: Tensor, gold: np.ndarray, neutral: Tensor | None) -> Tensor:
-        config, roots = self.config, encoding.forest.roots
-        scores = NodeScores.from_logits(encoding.forest, node_logits, encoding.words == 1, encoding.log_weights)
-        with_prior = with_span_prior(
-            scores,
-            encoding,
-            config.length_prior * self.prior_scale,
-            config.word_prior * self.prior_scale,
-            self.word_costs,
-        )
-        if config.objective == "paper":
-            losses = paper_loss(scores, with_prior, gold, config.exclusive)
-        elif config.objective == "full_permutation":
-            losses = full_permutation_loss(with_prior, gold, encoding.words[roots], config.exclusive)
-        else:
-            losses = grouped_loss(with_prior, gold, encoding.words[roots], config.exclusive, config.label_group_size)
-        if neutral is not None:
-            losses = torch.where(neutral.bool(), neutral_loss(node_logits, encoding.forest.row), losses)
-        # A text with no words has nothing to learn from.
-        return losses * torch.as_tensor(encoding.spans[roots, 1] > 0, device=losses.device)
-
-    def _loss(
-        self, result: BackboneResult, node_logits: Tensor | None, labels: Tensor, neutral: Tensor | None
-    ) -> Tensor:
-        terms = []
+    def _loss(self, result: BackboneResult, cells: Tensor | None, labels: Tensor, neutral: Tensor | None) -> Tensor:
+        config, terms = self.config, []
+        if neutral is not None and config.head != "yield":
+            raise ValueError("Neutral texts train φ_NT, which only the head 'yield' has.")
         if result.chart is not None:
-            terms.append((result.chart, (self.chart_head or self.head)(result.chart)))
+            head = self.chart_head or self.head
+            terms.append((head, result.chart, head(result.chart)))
         if result.chart is None or self.chart_head is not None:
-            assert result.tree is not None and node_logits is not None
-            terms.append((result.tree, node_logits))
-        gold = self._gold_sets(labels, len(terms[0][0].forest.roots))
-        losses = torch.stack([self._row_losses(encoding, logits, gold, neutral) for encoding, logits in terms]).sum(0)
-        counted = (labels.reshape(len(gold), -1)[:, 0] != -100).to(losses.device)
+            assert result.tree is not None and cells is not None
+            terms.append((self.head, result.tree, cells))
+        texts = 2 if config.sentence_pairs else 1
+        # [batch, texts]
+        has_words = (terms[0][1].spans[terms[0][1].forest.roots, 1] > 0).reshape(-1, texts)
+        target = Supervision(self._gold_sets(labels, len(has_words)), neutral, self.prior_scale, self.word_costs)
+        losses = torch.stack([head.row_losses(config, *parts, target) for head, *parts in terms]).sum(0)
+        if result.parser_loss is not None:
+            losses = losses + result.parser_loss(losses.repeat_interleave(texts)).view(-1, texts).sum(1)
+        # A text with no words has nothing to learn from.
+        losses = losses * torch.as_tensor(has_words.any(1), device=losses.device)
+        counted = (labels.reshape(len(losses), -1)[:, 0] != -100).to(losses.device)
         return (losses * counted).sum() / counted.sum().clamp(min=1)
-
-    def _decode(self, tree: Encoding, node_logits: Tensor, logits: Tensor) -> Tensor:
-        """[cells]: the label trees."""
-        config = self.config
-        log_probs, scores = node_logits.detach().log_softmax(-1).cpu().numpy(), logits.detach().cpu().numpy()
-        ranked = np.argsort(-scores, axis=1, kind="stable").tolist()
-        cut = math.log(config.threshold / (1 - config.threshold))
-        counts = (scores > cut).sum(1).tolist() if config.multi_label else [1] * len(scores)
-        decoded: list[int] = []
-        for row, scored in enumerate(scored_trees(tree, log_probs)):
-            labels = paper_yield(scored) if config.decoding == "paper" else None
-            # A single-label model gives exactly one label, also where Algorithm 1 finds none or several.
-            if labels is None or not (
-                config.multi_label or len({x for x in labels if 0 <= x < config.num_labels}) == 1
-            ):
-                labels = best_label_tree(scored, ranked[row][: counts[row]])
-            decoded += labels
-        return torch.as_tensor(np.array(decoded)[np.argsort(tree.forest.preorder)], device=logits.device)
 
     @can_return_tuple
     def forward(
@@ -238,6 +168,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         neutral: Tensor | None = None,
         loss_only: bool = False,
         output_subtree_logits: bool = False,
+        predict_on_host: bool = False,
         **kwargs: Any,
     ) -> SymNeuralClassifierOutput:
         """
@@ -247,16 +178,25 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
             neutral: `[batch]`, true for texts that say nothing: all their nodes learn φ_NT, whatever their label.
             loss_only: Skip the prediction, which a training step does not need.
             output_subtree_logits: Return `subtree_logits` too.
+            predict_on_host: Copy the head's scores to the CPU, and compute the prediction there.
         """
         config = self.config
         if loss_only and labels is None:
             raise ValueError("loss_only needs labels.")
-        if config.given_trees and given_splits is None:
+        if config.needs_trees and given_splits is None:
             raise ValueError(
-                "This model was trained on given trees, so its parser is untrained. Pass a tree with each text: "
+                "This model was trained on given trees, and has no parser of its own. Pass a tree with each text: "
                 "--tree_column_name, {'text': ..., 'tree': ...} to the pipeline, or given_splits to the model."
             )
-        chart = labels is not None and config.chart_sum and given_splits is None
+        if config.sentence_pairs:
+            if input_ids is None or config.separator_token_id is None:
+                raise ValueError("A pair's two texts are found in input_ids, by config.separator_token_id. Give both.")
+            attention_mask = pair_masks(input_ids, attention_mask, config.separator_token_id)
+            input_ids, inputs_embeds, given_splits = (
+                None if value is None else value.repeat_interleave(2, 0)
+                for value in (input_ids, inputs_embeds, given_splits)
+            )
+        chart = labels is not None and config.uses_chart and given_splits is None
         result = self.symneural.encode(
             input_ids,
             attention_mask,
@@ -266,11 +206,11 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
             chart=chart,
         )
         tree = result.tree
-        node_logits = None if tree is None else self.head(tree)
+        cells = None if tree is None else self.head(tree)
 
         loss = None
         if labels is not None:
-            loss = self._loss(result, node_logits, labels, neutral)
+            loss = self._loss(result, cells, labels, neutral)
             if config.self_supervised_weight:  # Eq. 6
                 if input_ids is None:
                     raise ValueError("The self-supervised loss predicts input_ids, so pass them too.")
@@ -280,16 +220,20 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         if loss_only:
             return SymNeuralClassifierOutput(loss=loss)
 
-        assert tree is not None and node_logits is not None
-        forest = tree.forest
-        scores = NodeScores.from_logits(forest.everywhere_rooted(), node_logits, tree.words == 1)
-        subtree_logits = multi_label_logits(scores) if config.multi_label else single_label_logits(scores)
-        logits = subtree_logits[torch.as_tensor(forest.roots, device=node_logits.device)]
+        assert tree is not None and cells is not None
+        cells = cells.cpu() if predict_on_host else cells
+        found = self.head.predict(config, tree, cells)
+        forest = replace(tree.forest, row=tree.forest.row // 2) if config.sentence_pairs else tree.forest
+
+        def pad(values: Tensor | None, fill: float) -> Tensor | None:
+            return None if values is None else forest.pad(values, fill)
+
         return SymNeuralClassifierOutput(
             loss=loss,
-            logits=logits,
-            node_spans=forest.pad(torch.as_tensor(tree.spans, device=logits.device), -1),
-            node_logits=forest.pad(node_logits, 0),
-            node_labels=forest.pad(self._decode(tree, node_logits, logits), UNVISITED),
-            subtree_logits=forest.pad(subtree_logits, 0) if output_subtree_logits else None,
+            logits=found.logits,
+            node_spans=pad(torch.as_tensor(tree.spans, device=cells.device), -1),
+            node_logits=pad(found.node_logits, 0),
+            node_labels=pad(found.node_labels, UNVISITED),
+            subtree_logits=pad(found.subtree_logits if output_subtree_logits else None, 0),
+            label_nodes=found.label_nodes,
         )

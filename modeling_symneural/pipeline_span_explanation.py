@@ -1,6 +1,5 @@
 """The "span-explanation" pipeline: a text's labels, and the words that carry each."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -12,66 +11,8 @@ from transformers import Pipeline
 
 from .checkpoint_base import complete_upload
 from .explanation import NONTERMINAL, TERMINAL, LabelTree
-from .given_trees import split_scores
+from .model_inputs import MAX_TOKENS, Item, model_inputs, tokenize
 from .words import find_units, unpack_kinds
-
-MAX_TOKENS = 16384
-_CHARACTERS_PER_TOKEN = 16  # a text is cut to this many for each allowed token before the tokenizer sees it
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def tokenize(tokenizer: Any, texts: Sequence[str], max_length: int = MAX_TOKENS) -> tuple[Any, list[bool]]:
-    """Unpadded `input_ids` and `offset_mapping`, and whether each text was cut. A literal "[SEP]" stays text."""
-    if max_length <= tokenizer.num_special_tokens_to_add():
-        raise ValueError(f"A maximum length of {max_length} tokens leaves no room for any word.")
-    limit = max_length * _CHARACTERS_PER_TOKEN
-    encoded = tokenizer(
-        [_SURROGATE.sub("\ufffd", text[:limit]) for text in texts],
-        truncation=True,
-        max_length=max_length,
-        return_offsets_mapping=True,
-        return_token_type_ids=False,
-        return_attention_mask=False,
-        split_special_tokens=True,
-    )
-    # A Unigram model finds its special tokens in the text all the same. They come from characters, unlike real ones.
-    if (unknown := tokenizer.unk_token_id) is not None:
-        special = set(tokenizer.all_special_ids)
-        for ids, offsets in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True):
-            ids[:] = [unknown if x in special and end else x for x, (_, end) in zip(ids, offsets, strict=True)]
-    cut = [
-        bool(encoding.overflowing or text[limit:].strip())
-        for text, encoding in zip(texts, encoded.encodings, strict=True)
-    ]
-    return encoded, cut
-
-
-def pad_rows(rows: Sequence[Sequence[float]], dtype: type = np.int64) -> tuple[torch.Tensor, torch.Tensor]:
-    """Rows padded with zeros on the right, and their attention mask. It needs no padding token."""
-    lengths = np.array([len(row) for row in rows])
-    mask = np.arange(max(lengths.max(), 1)) < lengths[:, None]
-    values: np.ndarray = np.zeros(mask.shape, dtype=dtype)
-    values[mask] = np.concatenate(rows)
-    return torch.from_numpy(values), torch.from_numpy(mask).long()
-
-
-def model_inputs(encoded: Any, texts: Sequence[str], trees: Sequence[str | None]) -> dict[str, torch.Tensor]:
-    """A batch for any of our models, from the result of `tokenize` and, if there are any, bracketed trees."""
-    input_ids, attention_mask = pad_rows(encoded["input_ids"])
-    inputs = {"input_ids": input_ids, "attention_mask": attention_mask}
-    if given := [tree for tree in trees if tree is not None]:
-        if len(given) < len(texts):
-            raise ValueError("Give a tree with every text, or with none.")
-        rows = [split_scores(*row) for row in zip(given, texts, encoded["offset_mapping"], strict=True)]
-        inputs["given_splits"] = pad_rows(rows, np.float32)[0]
-    return inputs
-
-
-def _text_and_tree(item: Any) -> tuple[str, str | None]:
-    text, tree = (item.get("text"), item.get("tree")) if isinstance(item, Mapping) else (item, None)
-    if not isinstance(text, str):
-        raise TypeError(f"Each input must be a string, or a dict with a string under 'text'; got {item!r:.80}.")
-    return text, tree
 
 
 class SpanExplanationPipeline(Pipeline):
@@ -85,6 +26,8 @@ class SpanExplanationPipeline(Pipeline):
     A result has `text`, `truncated`, `labels` (`label`, `score`) and `spans` (`label`, `score`, `start`, `end`,
     `text`). A list in gives a list out, and any other iterable an iterator. An input may be a dict with `text`
     and a bracketed `tree` to use in place of the parser's.
+
+    A model for pairs takes dicts with `text` and `text_pair` (and `tree_pair`). It gives labels, and no spans.
 
     Args:
         return_tree: Add `tree`, all nodes in pre-order with `start`, `end`, `label`, `score`, `parent` and `visited`.
@@ -117,25 +60,29 @@ class SpanExplanationPipeline(Pipeline):
             raise ValueError(f"batch_size must be at least 1, not {size}.")
 
         def results(items: Iterator[Any]) -> Iterator[dict[str, Any]]:
-            while batch := [_text_and_tree(item) for item in islice(items, size)]:
+            while batch := [Item.of(item) for item in islice(items, size)]:
                 yield from self.postprocess(self.forward(self.preprocess(batch, **before)), **after)
 
         if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
             return next(results(iter([inputs])))
         return list(results(iter(inputs))) if isinstance(inputs, list | tuple) else results(iter(inputs))
 
-    def preprocess(
-        self, input_: list[tuple[str, str | None]], max_length: int = MAX_TOKENS, **_: Any
-    ) -> dict[str, Any]:
-        texts, trees = zip(*input_, strict=True)
-        encoded, cut = tokenize(self.tokenizer, texts, max_length)
-        # An iterator, because the base class walks through every list in search of tensors.
-        rows = zip(texts, encoded["offset_mapping"], cut, strict=True)
-        return {**model_inputs(encoded, texts, trees), "rows": rows}
+    def preprocess(self, input_: list[Item], max_length: int = MAX_TOKENS, **_: Any) -> dict[str, Any]:
+        pairs = self.model.config.sentence_pairs
+        if any((item.text_pair is not None) != pairs for item in input_):
+            wanted = "pairs: give dicts with 'text' and 'text_pair'" if pairs else "single texts, with no 'text_pair'"
+            raise ValueError(f"This model classifies {wanted}.")
+        encoded, cut = tokenize(self.tokenizer, input_, max_length)
+        return {**model_inputs(encoded, input_), "rows": list(zip(input_, encoded["offset_mapping"], cut, strict=True))}
+
+    def forward(self, model_inputs: dict[str, Any], **_: Any) -> dict[str, Any]:
+        """The model takes its inputs on the host and leaves its outputs there, so the stock moves are not needed."""
+        with self.device_placement(), torch.inference_mode():
+            return self._forward(model_inputs)
 
     def _forward(self, input_tensors: dict[str, Any], **_: Any) -> dict[str, Any]:
         inputs = {name: value for name, value in input_tensors.items() if name != "rows"}
-        output = self.model(**inputs, output_subtree_logits=True)
+        output = self.model(**inputs, output_subtree_logits=True, predict_on_host=True)
         return {**input_tensors, **output}
 
     def _upload_modified_files(self, working_dir: Any, *args: Any, **kwargs: Any) -> Any:
@@ -158,26 +105,48 @@ class SpanExplanationPipeline(Pipeline):
 
     def probabilities(self, texts: Sequence[str]) -> list[dict[str, float]]:
         """Every label's probability for each text of one batch."""
-        logits = self.forward(self.preprocess([_text_and_tree(text) for text in texts]))["logits"]
+        logits = self.forward(self.preprocess([Item.of(text) for text in texts]))["logits"]
         return [dict(zip(self.model.config.label_names, row, strict=True)) for row in self._scores(logits).tolist()]
 
     def postprocess(
         self, model_outputs: dict[str, Any], return_tree: bool = False, return_details: bool = False, **_: Any
     ) -> list[dict[str, Any]]:
-        config, subtree = self.model.config, model_outputs["subtree_logits"]
-        names, scores = [*config.label_names, TERMINAL, NONTERMINAL], self._scores(model_outputs["logits"])
+        config, scores = self.model.config, self._scores(model_outputs["logits"])
+        if config.sentence_pairs:
+            if return_tree or return_details:
+                raise ValueError("A model for pairs labels no phrases, so it has no label tree and no details to show.")
+            return self._pair_results(model_outputs, scores)
+
+        names = [*config.label_names, TERMINAL, NONTERMINAL]
+        own, subtree = model_outputs["node_logits"], model_outputs["subtree_logits"]
         parts = [
             model_outputs["node_spans"].numpy(),
-            model_outputs["node_logits"].softmax(-1).numpy(),
+            (own.sigmoid() if config.independent_labels else own.softmax(-1)).numpy(),
             (subtree.sigmoid() if config.multi_label else subtree.double().exp()).numpy(),
             model_outputs["node_labels"].numpy(),
         ]
         nodes = self._whole_word_nodes(model_outputs)
         results = []
-        for row, (text, offsets, cut) in enumerate(model_outputs["rows"]):
-            tree = LabelTree(text, offsets, names, *(part[row, nodes[row]] for part in parts))
+        for row, (item, offsets, cut) in enumerate(model_outputs["rows"]):
+            tokens, probabilities, yields, decoded = (part[row, nodes[row]] for part in parts)
+            if "label_nodes" in model_outputs:
+                places = enumerate(model_outputs["label_nodes"][row].tolist())
+                stops = sorted((int(nodes[row, :node].sum()), label) for label, node in places if node >= 0)
+            else:
+                stops = [stop for stop in enumerate(decoded.tolist()) if 0 <= stop[1] < len(names) - 2]
+            tree = LabelTree(item.text, offsets, names, tokens, probabilities, yields, decoded, stops)
             labels, spans = tree.labels(scores[row], details=return_details), tree.spans(details=return_details)
-            results.append({"text": text, "truncated": cut, "labels": labels, "spans": spans})
+            results.append({"text": item.text, "truncated": cut, "labels": labels, "spans": spans})
             if return_tree:
                 results[-1]["tree"] = tree.nodes(details=return_details)
+        return results
+
+    def _pair_results(self, model_outputs: dict[str, Any], scores: np.ndarray) -> list[dict[str, Any]]:
+        config, results = self.model.config, []
+        chosen = config.chosen_labels(model_outputs["logits"].numpy())
+        for row, (item, _, cut) in enumerate(model_outputs["rows"]):
+            labels = [{"label": config.id2label[label], "score": float(scores[row, label])} for label in chosen[row]]
+            results.append(
+                {"text": item.text, "text_pair": item.text_pair, "truncated": cut, "labels": labels, "spans": []}
+            )
         return results

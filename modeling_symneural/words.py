@@ -10,7 +10,7 @@ import re
 import unicodedata
 import zlib
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,7 @@ def token_kinds(tokenizer: Any) -> np.ndarray:
     prefix = layout["model"].get("continuing_subword_prefix")
     byte_level = "ByteLevel" in json.dumps([layout["pre_tokenizer"], layout["decoder"]])
     vocabulary = tokenizer.get_vocab()
-    marks_spaces = any(token.startswith("▁") for token in vocabulary)
+    marks_spaces = layout["model"]["type"] != "WordLevel" and any(token.startswith("▁") for token in vocabulary)
     if layout["model"].get("end_of_word_suffix"):
         raise ValueError("Tokenizers that mark the ends of words are not supported: use WordPiece, BPE or Unigram.")
 
@@ -106,12 +106,12 @@ class Units:
     token_position: np.ndarray  # [tokens], each leaf token's index in the flattened `input_ids`
     token_unit: np.ndarray  # [tokens]
 
-    @property
+    @cached_property
     def offsets(self) -> np.ndarray:
         """[batch]: the index of each row's first unit."""
         return np.cumsum(self.counts) - self.counts
 
-    @property
+    @cached_property
     def column(self) -> np.ndarray:
         """[units]: each unit's index in its row."""
         return np.arange(len(self.row)) - self.offsets[self.row]

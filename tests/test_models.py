@@ -1,4 +1,4 @@
-"""The contract that every kind of leaf, tokenizer and head keeps."""
+"""The contract that every backbone, kind of leaf, tokenizer and head keeps."""
 
 import copy
 import itertools
@@ -16,6 +16,23 @@ VARIANTS = {
     "word embeddings": ("sentencepiece", {"leaves": "words"}),
     "tokens, top-down": ("wordpiece", {"leaves": "tokens", "top_down_layers": 2}),
     "the paper's": ("byte_level", {"leaves": "tokens", "objective": "paper", "chart_sum": False, "exclusive": "paper"}),
+    "mean-pooled": ("wordpiece", {"leaves": "bert", "backbone": {"composer": "mean"}}),
+    "Fast-R2D2 on random trees": ("wordpiece", {"leaves": "tokens", "backbone": {"parser": "random"}}),
+    "root": ("wordpiece", {"leaves": "bert", "head": "root"}),
+    "MIL, top-down": ("wordpiece", {"leaves": "tokens", "head": "mil", "multi_label": False, "top_down_layers": 1}),
+    "MIMLL": ("byte_level", {"leaves": "tokens", "head": "mimll"}),
+    **{
+        name: ("wordpiece", {"leaves": "vectors", "backbone": backbone, **settings})
+        for name, backbone, settings in [
+            ("SPINN", {"parser": "supervised"}, {}),
+            ("SPINN-NC", {"parser": "supervised", "compose_with_tracker": False, "leaf_gru": False}, {"head": "root"}),
+            ("RL-SPINN", {"parser": "reinforce", "leaf_gru": False}, {"top_down_layers": 1}),
+            ("ST-Gumbel", {"parser": "gumbel"}, {"multi_label": False}),
+            ("ST-Gumbel, no GRU", {"parser": "gumbel", "leaf_gru": False}, {"head": "mimll"}),
+            ("balanced", {"parser": "balanced"}, {}),
+            ("random trees", {"parser": "random"}, {"head": "mil", "multi_label": False}),
+        ]
+    },
 }
 
 
@@ -27,6 +44,10 @@ def pair(request):
 
 def encode(tokenizer, texts=TEXTS, **options):
     return tokenizer(texts, padding=True, return_tensors="pt", **options)
+
+
+def pretrains(model):
+    return model.config.backbone_config.leaf_unit == "token" and model.config.backbone_config.has_chart
 
 
 def gold(model, rows=None):
@@ -55,7 +76,8 @@ def test_a_text_gives_the_same_result_alone_and_in_a_batch(pair, side):
 def test_the_decoded_labels_are_those_of_the_logits(pair):
     model, tokenizer = pair
     output = model(**encode(tokenizer, [TEXTS[0], TEXTS[3], TEXTS[6]]))
-    for logits, labels in zip(output.logits, output.node_labels.tolist(), strict=True):
+    for row, (logits, labels) in enumerate(zip(output.logits, output.node_labels.tolist(), strict=True)):
+        labels = labels if model.config.head == "yield" else (output.label_nodes[row] >= 0).nonzero()[:, 0].tolist()
         expected = (logits > 0).nonzero()[:, 0].tolist() if model.config.multi_label else [logits.argmax().item()]
         assert set(labels) & {0, 1, 2} == set(expected)
 
@@ -78,12 +100,13 @@ def test_special_tokens_are_no_leaves_and_no_label_splits_a_word(pair):
         assert set(tokenizer.decode(inputs.input_ids[0, start:end]).split()) <= set(text.split())
 
 
-def test_the_loss_reaches_the_parser_through_the_chart_only(pair):
+def test_labels_teach_the_parser_through_a_chart_or_sampled_trees_only(pair):
     model, tokenizer = pair
     model.train()(**encode(tokenizer), labels=gold(model)).loss.backward()
-    parser = model.symneural.backbone.parser
-    assert (parser.scorer[0].weight.grad is not None) == model.config.chart_sum
-    assert model.head.dense.weight.grad.abs().sum() > 0
+    last = ("parser.scorer.0.weight", "parser.transition.weight", "parser.query.weight")
+    taught = any(weight.grad is not None for name, weight in model.named_parameters() if name.endswith(last))
+    assert taught == (model.config.uses_chart or model.config.backbone_config.parser in ("reinforce", "gumbel"))
+    assert model.head.output.weight.grad.abs().sum() > 0
     assert all(weight.grad.isfinite().all() for weight in model.parameters() if weight.grad is not None)
 
 
@@ -94,8 +117,9 @@ def test_a_chart_of_window_1_is_the_parsers_tree(tokenizer):
     torch.testing.assert_close(model(**encode(tokenizer), labels=gold(model)).loss, on_chart)
 
 
-def test_the_charts_cells_on_the_parsers_tree_have_the_states_of_inference(pair):
-    model, tokenizer = pair
+@pytest.mark.parametrize("leaves", ["bert", "tokens"])
+def test_the_charts_cells_on_the_parsers_tree_have_the_states_of_inference(tokenizer, leaves):
+    model = classifier(tokenizer, leaves)
     inputs = encode(tokenizer, TEXTS[-1:])
     result = model.symneural.backbone.encode(inputs.input_ids, inputs.attention_mask, chart=True)
     in_chart = dict(zip(map(tuple, result.chart.spans), result.chart.states, strict=True))
@@ -153,8 +177,7 @@ def test_inputs_embeds_give_the_same_result_and_a_gradient(pair):
 @pytest.mark.parametrize("mode", ["autocast", "weights"])
 def test_half_precision_is_finite_with_the_programs_in_float32(pair, dtype, mode):
     model, tokenizer = pair
-    if model.config.backbone_config.leaf_unit == "token":
-        model.config.self_supervised_weight = 1.0
+    model.config.self_supervised_weight = float(pretrains(model))
     model = model.to(dtype) if mode == "weights" else model
     with torch.autocast("cpu", dtype, enabled=mode == "autocast"):
         output = model.train()(**encode(tokenizer), labels=gold(model))
@@ -167,13 +190,13 @@ def test_half_precision_is_finite_with_the_programs_in_float32(pair, dtype, mode
 def test_every_tensor_is_made_on_the_models_device(pair):
     """With another default device, a tensor that is made without naming one cannot meet the model's."""
     model, tokenizer = pair
-    inputs, labels, neutral = encode(tokenizer), gold(model), torch.arange(len(TEXTS)) == 1
+    inputs, labels = encode(tokenizer), gold(model)
+    neutral = torch.arange(len(TEXTS)) == 1 if model.config.head == "yield" else None
     model.word_costs = WordCosts([([5, 6], [0])], 3)
-    tokens = model.config.backbone_config.leaf_unit == "token"
-    model.config.self_supervised_weight = float(tokens)
+    model.config.self_supervised_weight = float(pretrains(model))
     with torch.device("meta"):
         output = model.train()(**inputs, labels=labels, neutral=neutral, output_subtree_logits=True)
-        trees = model.symneural(**inputs, trees_from_chart=tokens)
+        trees = model.eval().symneural(**inputs, trees_from_chart=pretrains(model))
     assert {value.device.type for value in (*output.values(), *trees.values())} == {"cpu"}
 
 
@@ -217,12 +240,34 @@ def test_with_context_free_leaves_a_node_depends_only_on_its_own_words_and_subtr
         assert len(first) == 5 and torch.allclose(first, second, atol=1e-5) == local
 
 
-def test_a_chain_of_4096_words_needs_no_recursion(tokenizer):
-    model = classifier(tokenizer, "words")
+@pytest.mark.parametrize("leaves", ["words", "vectors"])
+def test_a_chain_of_4096_words_needs_no_recursion(tokenizer, leaves):
+    model = classifier(tokenizer, leaves)
     ids = torch.full((1, 4096), 9)
     with torch.no_grad():
         output = model(ids, given_splits=torch.arange(4096.0)[None])
     assert output.node_spans[0, :3].tolist() == [[0, 4096], [0, 4095], [0, 4094]] and output.logits.isfinite().all()
+
+
+def test_given_trees_are_followed(pair):
+    model, tokenizer = pair
+    inputs = tokenizer("a b c d", return_tensors="pt")
+    splits = torch.zeros(inputs.input_ids.shape)
+    splits[0, inputs.char_to_token(4)] = 1
+    for mode in (model.train, model.eval):
+        spans = mode()(**inputs, given_splits=splits).node_spans[0]
+        assert tokenizer.decode(inputs.input_ids[0, spans[1, 0] : spans[1, 1]]).strip() == "a b"
+
+
+def test_saving_and_loading_changes_nothing(pair, tmp_path):
+    model, tokenizer = pair
+    for weight in model.state_dict().values():
+        weight += 0.01  # so that a weight which is initialised again would show
+    model.save_pretrained(tmp_path)
+    loaded = SymNeuralForSequenceClassification.from_pretrained(tmp_path)
+    torch.testing.assert_close(loaded.state_dict(), model.state_dict())
+    assert [w.requires_grad for w in loaded.parameters()] == [w.requires_grad for w in model.parameters()]
+    torch.testing.assert_close(loaded(**encode(tokenizer)).logits, model(**encode(tokenizer)).logits)
 
 
 def test_outputs_can_be_tuples_and_models_can_be_copied(pair):

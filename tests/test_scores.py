@@ -1,12 +1,10 @@
-import random
-
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score, matthews_corrcoef
 from tiny import classifier, make_tokenizer
 
 from modeling_symneural.evaluation.scores import label_scores, span_scores
-from modeling_symneural.evaluation.trees import mean_f1, parse_texts, trivial_tree
+from modeling_symneural.evaluation.trees import parse_texts
 from modeling_symneural.given_trees import parse_brackets, write_brackets
 
 
@@ -31,12 +29,6 @@ def test_label_scores_agree_with_scikit_learn():
         matthews_corrcoef(gold, found)
     )
     assert label_scores([[]], [[]])["accuracy"] == 1
-
-
-def test_bracket_f1_leaves_out_the_whole_sentence():
-    left, right = (trivial_tree(kind, 4, random.Random(0)) for kind in ("left", "right"))
-    assert left == {(0, 2), (0, 3), (0, 4)} and right == {(2, 4), (1, 4), (0, 4)}
-    assert mean_f1([left, left, {(0, 2)}], [{(0, 2), (0, 4)}, right, {(0, 2)}], [4, 4, 2]) == pytest.approx(1 / 3)
 
 
 def test_brackets_round_trip_and_words_stay_words():

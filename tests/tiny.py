@@ -9,7 +9,7 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import BertTokenizer, PreTrainedTokenizerFast
 
-from modeling_symneural import FastR2D2Config, SymNeuralConfig, SymNeuralForSequenceClassification
+from modeling_symneural import FastR2D2Config, LatentTreeConfig, SymNeuralConfig, SymNeuralForSequenceClassification
 
 PHRASES = {"book": ["book a table", "reserve seats"], "music": ["play jazz", "some music"], "rain": ["will it rain"]}
 FILLERS = ["please", "now", "and then", "for me", "thanks"]
@@ -59,6 +59,13 @@ def make_tokenizer(kind):
 
 
 def backbone_config(tokenizer, leaves="tokens", **settings):
+    """`leaves` is a kind of Fast-R2D2's leaves, or "vectors" for a TreeLSTM."""
+    if leaves == "vectors":
+        config = LatentTreeConfig(
+            **{"hidden_size": 9, "word_vector_size": 7, "tracker_size": 5, "num_attention_heads": 3} | settings
+        )
+        config.set_vocabulary(tokenizer)
+        return config
     sizes = {"hidden_size": 12, "intermediate_size": 17, "num_attention_heads": 3, "parser_hidden_size": 7}
     encoder = {"vocab_size": len(tokenizer), "hidden_size": 10, "num_attention_heads": 2, "intermediate_size": 11}
     encoder |= {"num_hidden_layers": 1, "max_position_embeddings": 40}

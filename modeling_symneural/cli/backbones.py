@@ -5,17 +5,16 @@ from pathlib import Path
 
 from accelerate import PartialState
 
-from ..configuration_fast_r2d2 import FastR2D2Config
+from ..configuration_backbone import BackboneConfig
 from ..configuration_symneural import SymNeuralConfig
 from ..data import InputError
 from ..evaluation.trees import parse_texts
 from ..given_trees import write_brackets
-from ..modeling_fast_r2d2 import FastR2D2Model
-from ..modeling_symneural import SymNeuralModel
+from ..modeling_symneural import BACKBONES, SymNeuralModel
 from ..rendering.plain import printable
 from ..training import convert_checkpoint
 from ..training.arguments import PlainParser
-from ..training.building import load_config, load_tokenizer
+from ..training.loading import load_config, load_tokenizer
 from ..training.output_folder import holds_model
 from .common import add_text_arguments, batches, input_examples, load_weights, model_parser, open_output, progress
 
@@ -32,24 +31,23 @@ def run_parse(argv: Sequence[str]) -> None:
     )
     args = parser.parse_intermixed_args(argv)
     config = load_config(args.model)
-    if not isinstance(config, FastR2D2Config | SymNeuralConfig):
+    if not isinstance(config, BackboneConfig | SymNeuralConfig):
         raise InputError(f"{args.model} is not a symneural model, so it has no trees.")
-    if getattr(config, "given_trees", False):
-        raise InputError(f"{args.model} was trained on given trees, so its parser is untrained.")
-    backbone = config if isinstance(config, FastR2D2Config) else config.backbone_config
-    if args.trees_from == "chart" and backbone.leaf_encoder_config is not None:
+    backbone = getattr(config, "backbone_config", config)
+    if getattr(config, "given_trees", False) or backbone.parser == "given":
+        raise InputError(f"{args.model} was trained on given trees, so it has no parser of its own.")
+    if args.trees_from == "chart" and (backbone.contextual_leaves or not backbone.has_chart):
         raise InputError("--trees_from chart needs a pretrained backbone: only pretraining teaches the chart's scores.")
-    model = load_weights(FastR2D2Model if isinstance(config, FastR2D2Config) else SymNeuralModel, args.model)
+    model = load_weights(BACKBONES.get(config.model_type, SymNeuralModel), args.model)
     try:
         model.to(args.device or PartialState().device)
     except (RuntimeError, AssertionError) as error:
         raise InputError(f"--device {args.device}: {error}") from error
     tokenizer = load_tokenizer(args.model)
     with open_output(args.output) as output:
-        for batch in batches(progress(input_examples(args), hide=output.isatty()), args.batch_size):
-            for tree in parse_texts(
-                model, tokenizer, [row.text for row in batch], from_chart=args.trees_from == "chart"
-            ):
+        for batch in batches(progress(input_examples(args, None), hide=output.isatty()), args.batch_size):
+            texts = [text for row in batch for text in (row.text, row.text_pair) if text is not None]
+            for tree in parse_texts(model, tokenizer, texts, from_chart=args.trees_from == "chart"):
                 print(printable(write_brackets(tree.words, tree.spans)), file=output)
 
 

@@ -22,7 +22,7 @@ from ..modeling_symneural import SymNeuralForSequenceClassification
 from ..pipeline_span_explanation import SpanExplanationPipeline
 from ..rendering.plain import printable
 from ..training.arguments import PlainParser
-from ..training.building import load_config, load_tokenizer
+from ..training.loading import load_config, load_tokenizer
 
 Item = TypeVar("Item")
 
@@ -50,24 +50,36 @@ def add_text_arguments(parser: PlainParser) -> None:
     parser.add_argument("--output", help="Write to this file, in UTF-8.")
 
 
-def read_options(args: argparse.Namespace) -> ReadOptions:
-    return ReadOptions(**{item.name: getattr(args, item.name) for item in fields(ReadOptions)})
+def read_options(args: argparse.Namespace, config: SymNeuralConfig | None) -> ReadOptions:
+    """The flags, with what the classifier needs of each row."""
+    options = ReadOptions(**{item.name: getattr(args, item.name) for item in fields(ReadOptions)})
+    if config is not None:
+        options.sentence_pairs = config.sentence_pairs
+        options.tree_column_name = options.tree_column_name or ("auto" if config.needs_trees else None)
+    return options
 
 
 def output_format(args: argparse.Namespace, by_suffix: dict[str, str]) -> str | None:
     return args.format or by_suffix.get(Path(args.output or "").suffix.lower())
 
 
-def input_examples(args: argparse.Namespace, known_labels: Sequence[str] = ()) -> Iterator[Example]:
-    """The TEXT arguments, then the rows of --input. With neither, piped input."""
+def input_examples(
+    args: argparse.Namespace, config: SymNeuralConfig | None, known_labels: Sequence[str] = ()
+) -> Iterator[Example]:
+    """The TEXT arguments (two by two for pairs), then the rows of --input. With neither, piped input."""
     source = args.input or ("-" if not args.texts and not sys.stdin.isatty() else None)
     if not args.texts and source is None:
         raise InputError("Give texts as arguments, or a file with --input.")
     if source and args.output and Path(source).resolve() == Path(args.output).resolve():
         raise InputError(f"--output {args.output} would overwrite the input.")
-    yield from map(Example, args.texts)
+    if config is None or not config.sentence_pairs:
+        yield from map(Example, args.texts)
+    elif len(args.texts) % 2:
+        raise InputError("This model classifies pairs, so give its texts two by two.")
+    else:
+        yield from (Example(a, text_pair=b) for a, b in zip(args.texts[::2], args.texts[1::2], strict=True))
     notes: list[str] = []
-    read = partial(read_texts, options=read_options(args), known_labels=known_labels, notes=notes)
+    read = partial(read_texts, options=read_options(args, config), known_labels=known_labels, notes=notes)
     if source == "-":
         with tempfile.TemporaryDirectory() as folder:  # telling the format takes more than one pass
             with (Path(folder) / "stdin").open("wb") as copy:
@@ -127,14 +139,18 @@ def progress(items: Iterable[Item], *, hide: bool = False) -> Iterable[Item]:
 
 def batches(examples: Iterable[Example], size: int) -> Iterator[Sequence[Example]]:
     """Up to `size` rows at a time, and fewer where the texts are long, which bounds the memory."""
+
+    def length(example: Example) -> int:
+        return len(example.text) + len(example.text_pair or "")
+
     rows = iter(examples)
     for first in rows:
-        batch, longest = [first], len(first.text)
+        batch, longest = [first], length(first)
         for example in islice(rows, size - 1):
-            longest = max(longest, len(example.text))
+            longest = max(longest, length(example))
             if longest * (len(batch) + 1) > _BATCH_CHARACTERS:
                 yield batch
-                batch, longest = [], len(example.text)
+                batch, longest = [], length(example)
             batch.append(example)
         yield batch
 
@@ -143,5 +159,5 @@ def explained(
     pipeline: SpanExplanationPipeline, examples: Iterable[Example], batch_size: int, **options: Any
 ) -> Iterator[tuple[Example, dict[str, Any]]]:
     for batch in batches(examples, batch_size):
-        inputs = [{"text": example.text, "tree": example.tree} for example in batch]
+        inputs = [example.item._asdict() for example in batch]
         yield from zip(batch, pipeline(inputs, batch_size=len(batch), **options), strict=True)

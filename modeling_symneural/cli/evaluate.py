@@ -27,11 +27,12 @@ def run(argv: Sequence[str]) -> None:
         help="Add comprehensiveness and sufficiency, on a sample of rows (300). It takes 20 passes for each label.",
     )
     args = parser.parse_args(argv)
-    if args.faithfulness and args.tree_column_name:
-        raise InputError("--faithfulness removes words, and there are no given trees for the texts that remain.")
     pipeline = load_pipeline(args.model, args.device)
+    options = read_options(args, pipeline.model.config)
+    if args.faithfulness and options.tree_column_name:
+        raise InputError("--faithfulness removes words, and there are no given trees for the texts that remain.")
     labels = pipeline.model.config.class_names
-    corpus = read_corpus(args.data, read_options(args), known_labels=labels)
+    corpus = read_corpus(args.data, options, known_labels=labels)
     print(describe_corpus(corpus, known=labels), file=sys.stderr)
     results = [result for _, result in explained(pipeline, progress(corpus.examples), args.batch_size)]
     scores = score_results(results, corpus.examples, pipeline.model.config.nothing_label)

@@ -53,7 +53,9 @@ def run(argv: Sequence[str]) -> None:
     config = pipeline.model.config
     options = {"return_tree": args.tree or kind == "html", "return_details": args.details or kind == "html"}
     with open_output(args.output) as output:
-        examples = progress(input_examples(args, config.class_names if kind == "html" else ()), hide=output.isatty())
+        examples = progress(
+            input_examples(args, config, config.class_names if kind == "html" else ()), hide=output.isatty()
+        )
         results = (
             _with_row(*pair, config.nothing_label) for pair in explained(pipeline, examples, args.batch_size, **options)
         )

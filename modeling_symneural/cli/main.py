@@ -10,7 +10,7 @@ from transformers.utils import logging
 from .. import __version__
 from ..data import InputError
 from ..rendering.plain import printable
-from . import backbones, demo, evaluate, explain, mine, train
+from . import backbones, demo, evaluate, explain, mine, train, trees
 
 COMMANDS: dict[str, Callable[[Sequence[str]], None]] = {
     "demo": demo.run,
@@ -20,6 +20,7 @@ COMMANDS: dict[str, Callable[[Sequence[str]], None]] = {
     "mine": mine.run,
     "pretrain": train.run_pretrain,
     "parse": backbones.run_parse,
+    "trees": trees.run,
     "convert": backbones.run_convert,
 }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..data import InputError
 from ..evaluation.mining import mine_phrases
 from ..rendering.tables import print_table, write_csv
 from .common import (
@@ -28,8 +29,11 @@ def run(argv: Sequence[str]) -> None:
     parser.add_argument("--cores", action="store_true", help="Count the smallest parts of spans that carry the label.")
     args = parser.parse_intermixed_args(argv)
     pipeline = load_pipeline(args.model, args.device)
+    config = pipeline.model.config
+    if config.sentence_pairs:
+        raise InputError(f"{args.model} classifies pairs and labels no phrases, so there are none to list.")
     with open_output(args.output) as output:
-        rows = explained(pipeline, progress(input_examples(args)), args.batch_size, return_details=args.cores)
+        rows = explained(pipeline, progress(input_examples(args, config)), args.batch_size, return_details=args.cores)
         phrases = mine_phrases(
             (result for _, result in rows),
             top=args.top,

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..given_trees import align
+from .columns import ID_NAMES, LABEL_NAMES, PAIR_NAMES, TEXT_NAMES, TextReader, cannot_tell, choose, split_names
 from .errors import InputError
+from .example import Example
 from .labels import as_flag, common_spellings, label_name, parse_label_cells, sort_labels
+from .options import ReadOptions
 from .tables import (
     HIDDEN,
     Row,
@@ -26,46 +28,7 @@ from .tables import (
 from .tagged import looks_tagged, read_aligned_folder, read_tagged, tagged_record
 from .text_files import TextFile, open_bytes
 
-# In each group the first name wins; two names of a later group are ambiguous.
-_TEXT_NAMES = (
-    ("text",),
-    ("sentence", "utterance", "review", "content", "message", "query", "comment", "comment_text", "body", "document",
-     "tweet", "question", "input", "texts", "tokens"),
-)  # fmt: skip
-_LABEL_NAMES = (
-    ("label", "labels"),
-    ("class", "category", "categories", "intent", "intents", "target", "sentiment", "topic", "topics", "gold_label"),
-    ("tag", "tags", "ner_tags"),
-)
-_ID_NAMES = ("id", "idx", "index")
-
-
-def _option(text: str, default: Any = None) -> Any:
-    return field(default=default, metadata={"help": text})
-
-
-@dataclass
-class ReadOptions:
-    """What settles an ambiguous file. Each field is a command-line flag."""
-
-    text_column_names: str | None = _option("The text column; several, separated by commas, are joined.")
-    text_column_delimiter: str = _option("What joins several text columns.", " ")
-    label_column_name: str | None = _option("The label column, or several 0/1 columns separated by commas.")
-    label_delimiter: str | None = _option("What joins the labels in one cell, or 'none'. By default it is inferred.")
-    tree_column_name: str | None = _option("A column of bracketed trees, used in place of the parser's.")
-    delimiter: str | None = _option("A CSV file's delimiter, or 'tab'. By default it is inferred.")
-    encoding: str | None = _option("The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.")
-    header: bool = _option("Whether the table has a header. Without one its columns are called 1, 2, ...", True)
-    sheet_name: str | None = _option("The sheet of an .xlsx workbook.")
-
-
-@dataclass(frozen=True)
-class Example:
-    text: str
-    labels: tuple[str, ...] | None = None  # `None` where the source does not say; empty for a row with no label
-    spans: tuple[tuple[int, int, str], ...] | None = None  # gold (start, end, label), for evaluation only
-    tree: str | None = None
-    columns: dict[str, Any] = field(default_factory=dict)  # the row's other columns
+_NO_CONSENSUS = "-"  # in SNLI and MultiNLI
 
 
 @dataclass
@@ -82,6 +45,10 @@ class Corpus:
         return all(example.labels is not None for example in self.examples)
 
     @property
+    def pairs(self) -> bool:
+        return any(example.text_pair is not None for example in self.examples[:1])
+
+    @property
     def multi_label(self) -> bool:
         return any(len(example.labels or ()) != 1 for example in self.examples)
 
@@ -91,14 +58,10 @@ class Corpus:
         return {name: counts[name] for name in [*self.label_order, *sort_labels(counts.keys() - set(self.label_order))]}
 
 
-def _names(flag: str | None) -> list[str]:
-    return [name.strip() for name in flag.split(",")] if flag else []
-
-
 def open_table(path: Path, options: ReadOptions, *, plain_lines: bool = False) -> Table:
     """Choose a reader by the file's content and suffix. `plain_lines` reads a .txt file as one text on each line."""
-    known = {*(name for group in _TEXT_NAMES + _LABEL_NAMES for name in group)}
-    known |= set(map(name_key, _names(options.text_column_names) + _names(options.label_column_name)))
+    known = {*(name for group in TEXT_NAMES + LABEL_NAMES + PAIR_NAMES for name in group)}
+    known |= set(map(name_key, split_names(options.text_column_names) + split_names(options.label_column_name)))
     if path.is_dir():
         return read_aligned_folder(path, options.encoding)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
@@ -116,7 +79,11 @@ def open_table(path: Path, options: ReadOptions, *, plain_lines: bool = False) -
     first = next((line.strip() for line in file if line.strip()), "")
     titles = [name_key(title.strip('"')) for title in re.split("[,;\t|]", first[:1000])]
     # A header names a text column, and is not a sentence that happens to hold such a word between commas.
-    titled = len(titles) > 1 and any(set(group) & set(titles) for group in _TEXT_NAMES) and max(map(len, titles)) < 20
+    titled = (
+        len(titles) > 1
+        and any(set(group) & set(titles) for group in TEXT_NAMES + PAIR_NAMES)
+        and max(map(len, titles)) < 20
+    )
     if suffix in (".json", ".jsonl", ".ndjson") or (undeclared and first.startswith('{"')):
         table = read_json(file)
     elif suffix in (".bio", ".iob", ".conll") or (
@@ -133,70 +100,11 @@ def open_table(path: Path, options: ReadOptions, *, plain_lines: bool = False) -
     return table
 
 
-def _choose(table: Table, asked: str | None, usual: Sequence[Sequence[str]], flag: str) -> list[str]:
-    """The columns that the user named, or else the one with a usual name, or else none."""
-    columns = {name_key(column): column for column in table.columns}
-    if asked:
-        names = [asked] if name_key(asked) in columns else _names(asked)
-        if missing := [name for name in names if name_key(name) not in columns]:
-            raise InputError(
-                f"{table.name}: there is no column {missing[0]!r} ({flag}). It has: {', '.join(table.columns)}."
-            )
-        return [columns[name_key(name)] for name in names]
-    for group in usual:
-        found = [columns[name] for name in group if name in columns]
-        if len(found) > 1:
-            raise InputError(f"{table.name}: the columns {' and '.join(found)} could both serve. Choose with {flag}.")
-        if found:
-            return found
-    return []
-
-
-def _cannot_tell(table: Table, what: str, flag: str) -> InputError:
-    return InputError(
-        f"{table.name}: cannot tell which column holds the {what}. It has: {', '.join(c[:40] for c in table.columns)}. "
-        f"Name it with {flag}; if the first row is data, add --no_header and name it by its number."
-    )
-
-
-def _text_columns(table: Table, options: ReadOptions) -> list[str]:
-    if found := _choose(table, options.text_column_names, _TEXT_NAMES, "--text_column_names"):
+def _label_columns(table: Table, rows: list[Row], reader: TextReader, options: ReadOptions) -> list[str]:
+    if found := choose(table, options.label_column_name, LABEL_NAMES, "--label_column_name"):
         return found
-    labels = _choose(table, options.label_column_name, _LABEL_NAMES, "--label_column_name")
-    others = [column for column in table.columns if column not in labels]
-    if len(others) == 1 and name_key(others[0]) not in _ID_NAMES and (labels or not options.header):
-        return others
-    raise _cannot_tell(table, "text", "--text_column_names")
-
-
-def _text(table: Table, row: Row, columns: list[str], options: ReadOptions) -> str:
-    parts = []
-    for column in columns:
-        value = row[1].get(column, ...)
-        if isinstance(value, list) and all(isinstance(word, str) for word in value):
-            value = " ".join(value)
-        if value is ... or isinstance(value, list | dict | bytes):
-            raise InputError(f"{table.name}, row {row[0]}: there is no text under {column!r}.")
-        parts.append("" if value is None else str(value))
-    return options.text_column_delimiter.join(parts)
-
-
-def _tree(table: Table, row: Row, text: str, options: ReadOptions) -> str | None:
-    if options.tree_column_name is None:
-        return None
-    tree = str(row[1].get(_choose(table, options.tree_column_name, (), "--tree_column_name")[0]) or "")
-    try:
-        align(tree, text)
-    except ValueError as error:
-        raise InputError(f"{table.name}, row {row[0]}: {error}.") from error
-    return tree
-
-
-def _label_columns(table: Table, rows: list[Row], text_columns: list[str], options: ReadOptions) -> list[str]:
-    if found := _choose(table, options.label_column_name, _LABEL_NAMES, "--label_column_name"):
-        return found
-    filled = [c for c in table.columns if c not in text_columns and any(label_name(row.get(c)) for _, row in rows)]
-    never = {*_ID_NAMES, "spans", name_key(options.tree_column_name), *"1" * options.header}  # "1": no title
+    filled = [c for c in table.columns if c not in reader.columns and any(label_name(row.get(c)) for _, row in rows)]
+    never = {*ID_NAMES, "spans", *map(name_key, reader.tree_columns), *"1" * options.header}  # "1": no title
     others = [column for column in filled if name_key(column) not in never]
     flags = [column for column in others if all(as_flag(row.get(column)) is not None for _, row in rows)]
     return flags if len(flags) > 1 else others if len(others) == 1 else []
@@ -236,24 +144,36 @@ def _with_word_tags(table: Table, rows: list[Row], text_column: str, label_colum
     return [(n, row | {label_column: record["tags"], "spans": record["spans"]}) for n, row, record in tagged]
 
 
+def _undecided(row: Row, label_columns: list[str], reader: TextReader) -> bool:
+    """Whether the row is a pair whose label stands for no label. Elsewhere "-" may be a class."""
+    inference = reader.pairs or reader.named_as_pair or label_columns == ["gold_label"]
+    return inference and len(label_columns) == 1 and str(row[1].get(label_columns[0])).strip() == _NO_CONSENSUS
+
+
 def _corpus(table: Table, options: ReadOptions, known: Sequence[str], need_labels: bool) -> Corpus:
-    text_columns = _text_columns(table, options)
-    rows = list(table.rows)
+    reader = TextReader(table, options)
+    rows, text_columns = list(table.rows), reader.columns
     if not rows:
         raise InputError(f"{table.name}: the file has no rows.")
-    texts = [_text(table, row, text_columns, options) for row in rows]
-    if blank := [number for (number, _), text in zip(rows, texts, strict=True) if not text.strip()]:
+    label_columns = _label_columns(table, rows, reader, options)
+    undecided = [row[0] for row in rows if _undecided(row, label_columns, reader)]
+    if len(undecided) == len(rows):
+        rows = [(number, row | {label_columns[0]: HIDDEN}) for number, row in rows]
+    elif undecided:
+        table.notes.append(f"{len(undecided)} row(s) with the label '-' were left out, first row {undecided[0]}.")
+        rows = [row for row in rows if not _undecided(row, label_columns, reader)]
+    texts = [reader.read(row) for row in rows]
+    table.notes += reader.notes()
+    if blank := [number for (number, _), bare in zip(rows, texts, strict=True) if bare.blank]:
         table.notes.append(f"{len(blank)} row(s) have no text, the first being row {blank[0]}.")
-    label_columns = _label_columns(table, rows, text_columns, options)
     hidden = [number for number, row in rows if label_columns and row.get(label_columns[0]) == HIDDEN]
     if not label_columns or hidden:
         if not need_labels:
-            bare = [Example(text, tree=_tree(table, row, text, options)) for row, text in zip(rows, texts, strict=True)]
-            return Corpus(table.name, bare, text_columns, [], table.notes)
+            return Corpus(table.name, texts, text_columns, [], table.notes)
         if not label_columns:
-            raise _cannot_tell(table, "labels", "--label_column_name")
+            raise cannot_tell(table, "labels", "--label_column_name")
         if len(hidden) == len(rows):
-            raise InputError(f"{table.name}: its labels are hidden (class -1).")
+            raise InputError(f"{table.name}: its labels are hidden (class -1 or '-').")
         table.notes.append(f"{len(hidden)} row(s) with a hidden label (-1) were left out, first row {hidden[0]}.")
         kept = [index for index, (_, row) in enumerate(rows) if row.get(label_columns[0]) != HIDDEN]
         rows, texts = [rows[index] for index in kept], [texts[index] for index in kept]
@@ -264,13 +184,13 @@ def _corpus(table: Table, options: ReadOptions, known: Sequence[str], need_label
     # Where a file has both intents and word tags, its spans belong to the tags.
     has_spans = any("spans" in row for _, row in rows) and ("tags" not in table.columns or label_columns == ["tags"])
     examples = []
-    for (number, row), text, names in zip(rows, texts, label_sets, strict=True):
+    for (number, row), bare, names in zip(rows, texts, label_sets, strict=True):
         spans = None
         if has_spans:
-            gold = _gold_spans(row.get("spans"), text, f"{table.name}, row {number}")
+            gold = _gold_spans(row.get("spans"), bare.text, f"{table.name}, row {number}")
             spans = tuple((start, end, spelling.get(name, name)) for start, end, name in gold)
         labels = tuple(sort_labels({spelling[name] for name in names}))
-        examples.append(Example(text, labels, spans, _tree(table, (number, row), text, options)))
+        examples.append(replace(bare, labels=labels, spans=spans))
     return Corpus(table.name, examples, text_columns, label_columns, table.notes)
 
 
@@ -296,7 +216,7 @@ def read_dataset(
 def _gold_columns(table: Table, options: ReadOptions, known: Sequence[str]) -> list[str]:
     """The label columns of a file that need not have any: in doubt, none."""
     try:
-        found = _choose(table, options.label_column_name, _LABEL_NAMES, "--label_column_name")
+        found = choose(table, options.label_column_name, LABEL_NAMES, "--label_column_name")
     except InputError:
         if options.label_column_name:
             raise
@@ -319,14 +239,14 @@ def read_texts(
     """
     options = options or ReadOptions()
     table = open_table(Path(path), options, plain_lines=True)
-    columns = _text_columns(table, options)
+    reader = TextReader(table, options)
     gold = _gold_columns(table, options, known_labels) if known_labels else []
     for row in table.rows:
         labels = None
-        if gold and row[1].get(gold[0]) != HIDDEN:
+        if gold and row[1].get(gold[0]) != HIDDEN and not _undecided(row, gold, reader):
             [names] = _label_sets(replace(table, notes=[]), [row], gold, options, known_labels)
             labels = tuple(sort_labels(set(common_spellings(names, known_labels, []).values())))
-        text, others = _text(table, row, columns, options), {k: v for k, v in row[1].items() if k not in columns}
-        yield Example(text, labels, tree=_tree(table, row, text, options), columns=others)
+        others = {name: value for name, value in row[1].items() if name not in reader.columns}
+        yield replace(reader.read(row), labels=labels, columns=others)
     if notes is not None:
-        notes += table.notes
+        notes += table.notes + reader.notes()

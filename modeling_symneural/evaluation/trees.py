@@ -1,4 +1,4 @@
-"""A model's trees over white-space words, the trivial trees, and bracket F1."""
+"""A model's trees over white-space words, and the trivial trees."""
 
 import random
 from collections.abc import Sequence
@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..chart import plan_trees
 from ..given_trees import Bracketing
-from ..pipeline_span_explanation import model_inputs, tokenize
+from ..model_inputs import Item, model_inputs, tokenize
+from ..trivial_trees import gap_scores
 from .scores import word_spans
 
 Spans = set[tuple[int, int]]
@@ -17,14 +17,20 @@ Spans = set[tuple[int, int]]
 
 def spans_of_order(order: Sequence[int]) -> Spans:
     """The spans of two or more words in the tree that closes the gaps in this order."""
-    tree = plan_trees([order])
-    return set(zip(tree.start[tree.num_leaves :].tolist(), tree.end[tree.num_leaves :].tolist(), strict=True))
+    other_end, spans = list(range(len(order) + 1)), set()  # of the node that a word starts or ends
+    for gap in order:
+        first, last = other_end[gap], other_end[gap + 1]
+        other_end[first], other_end[last] = last, first
+        spans.add((first, last + 1))
+    return spans
 
 
 def trivial_tree(kind: str, length: int, rng: random.Random) -> Spans:
-    """A "left"- or "right"-branching tree, or a "random" one, which merges uniformly chosen neighbours."""
-    gaps = list(range(length - 1))
-    return spans_of_order({"left": gaps, "right": gaps[::-1], "random": rng.sample(gaps, len(gaps))}[kind])
+    """One of `TRIVIAL_TREES`."""
+    gaps = range(max(length - 1, 0))
+    if kind == "random":
+        return spans_of_order(rng.sample(gaps, len(gaps)))
+    return spans_of_order(np.argsort(gap_scores(kind, len(gaps)), kind="stable").tolist())
 
 
 def _over_words(text: str, offsets: Sequence[tuple[int, int]], node_spans: np.ndarray) -> Bracketing:
@@ -50,21 +56,10 @@ def _over_words(text: str, offsets: Sequence[tuple[int, int]], node_spans: np.nd
 @torch.no_grad()
 def parse_texts(model: Any, tokenizer: Any, texts: Sequence[str], *, from_chart: bool = False) -> list[Bracketing]:
     """The trees of a base model for one batch."""
-    encoded, cut = tokenize(tokenizer, texts)
+    items = [Item(text) for text in texts]
+    encoded, cut = tokenize(tokenizer, items)
     if any(cut):
         raise ValueError(f"The text {texts[cut.index(True)][:40]!r}... is too long to parse whole. Split it first.")
-    inputs = {name: value.to(model.device) for name, value in model_inputs(encoded, texts, [None]).items()}
+    inputs = model_inputs(encoded, items)
     node_spans = model(**inputs, trees_from_chart=from_chart).node_spans.cpu().numpy()
     return [_over_words(*row) for row in zip(texts, encoded["offset_mapping"], node_spans, strict=True)]
-
-
-def mean_f1(predicted: Sequence[Spans], gold: Sequence[Spans], lengths: Sequence[int]) -> float:
-    """Unlabelled F1 for each sentence, averaged, as in grammar induction: the whole sentence is no span, and a
-    sentence with no other gold span is left out.
-    """
-    scores = []
-    for found, wanted, length in zip(predicted, gold, lengths, strict=True):
-        found, wanted = found - {(0, length)}, wanted - {(0, length)}
-        if wanted:
-            scores.append(2 * len(found & wanted) / (len(found) + len(wanted)))
-    return float(np.mean(scores))

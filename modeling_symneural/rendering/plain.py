@@ -17,7 +17,8 @@ def printable(text: str, keep: str = "") -> str:
 def describe_corpus(corpus: Corpus, *, known: Sequence[str], multi_label: bool | None = None) -> str:
     """What was understood of a file. With `multi_label`, also the task and the label counts."""
     labels = ", ".join(corpus.label_columns) or "none"
-    lines = [f"{corpus.name}: {len(corpus.examples)} rows; text: {', '.join(corpus.text_columns)}; labels: {labels}"]
+    texts = f"{'pairs of texts' if corpus.pairs else 'text'}: {', '.join(corpus.text_columns)}"
+    lines = [f"{corpus.name}: {len(corpus.examples)} rows; {texts}; labels: {labels}"]
     if multi_label is not None:
         counts = corpus.label_counts()
         none = sum(not example.labels for example in corpus.examples)

@@ -35,15 +35,17 @@ function slicer(text) {
 function fill(element, slice, from, to, ranges, wrap) {
   for (const range of ranges) {
     element.append(slice(from, range[0]), wrap(Math.max(range[0], from), range));
-    from = range[1];
+    from = Math.max(from, range[1]);
   }
   element.append(slice(from, to));
   return element;
 }
 
 function highlighted(row, slice) {
-  return fill(make("p", { class: "text", dir: "auto" }), slice, 0, undefined, row.spans, (start, [, end, label, cores]) => {
-    const mark = make("mark", { "data-label": label, style: `background:${colours.get(label)}` });
+  return fill(make("p", { class: "text", dir: "auto" }), slice, 0, undefined, row.spans, (start, [first, end, label, cores]) => {
+    // Spans of the baseline heads may lie inside the one before. Such a span repeats its words.
+    const repeated = start > first ? ` (${slice(first, end)})` : "";
+    const mark = make("mark", { "data-label": label, style: `background:${colours.get(label)}` }, repeated);
     const inner = cores.filter((core) => core[0] > start || core[1] < end);
     return fill(mark, slice, start, end, inner, (from, [, to]) => make("u", {}, slice(from, to)));
   });

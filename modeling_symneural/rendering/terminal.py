@@ -30,7 +30,7 @@ class TerminalWriter:
         for span in result["spans"]:
             line.append(printable(text[done : span["start"]]))
             line.append(printable(text[max(span["start"], done) : span["end"]]), self.styles[span["label"]])
-            done = span["end"]
+            done = max(done, span["end"])  # the spans of the baseline heads may overlap
         return line.append(printable(text[done:]))
 
     def _tree(self, result: dict[str, Any]) -> list[Text]:
@@ -52,6 +52,9 @@ class TerminalWriter:
         lines = [self._highlighted(result)]
         scores = {label["label"]: label["score"] for label in result["labels"]}
         width = max((cell_len(printable(label)) for label in scores), default=0)
+        if "text_pair" in result:
+            lines.append(Text(printable(result["text_pair"])))
+            lines += [Text.assemble("  ", self._name(label), f"  {score:.2f}") for label, score in scores.items()]
         for span in result["spans"]:
             name = self._name(span["label"])
             gap = " " * (width - name.cell_len)

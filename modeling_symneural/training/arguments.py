@@ -7,8 +7,9 @@ from typing import Any, NoReturn
 
 from transformers import HfArgumentParser, TrainingArguments
 
+from ..configuration_symneural import HEADS
 from ..data import InputError, ReadOptions
-from ..pipeline_span_explanation import MAX_TOKENS
+from ..model_inputs import MAX_TOKENS
 
 _FROM_CONFIG = "By default, as in the preset or checkpoint."
 
@@ -52,6 +53,10 @@ class ClassifierArguments(_ModelArguments):
         "By default multi-label if any row has none or several.",
         choices=["single_label_classification", "multi_label_classification"],
     )
+    word_vectors: str | None = _flag("For a TreeLSTM preset: a GloVe text file, or a Hub encoder's embeddings.")
+    max_word_vectors: int | None = _flag("Read only the first words of that file.")
+    head: str | None = _setting("What reads the tree; pairs of texts take 'root'.", choices=list(HEADS))
+    leaf_gru: bool | None = _setting("For a TreeLSTM preset: whether a GRU makes the leaves.")
     freeze_leaf_encoder: bool | None = _setting("Whether the leaf encoder stays as it is.")
     top_down_layers: int | None = _setting("Layers of the top-down encoder.")
     objective: str | None = _setting("The loss.", choices=["grouped", "paper", "full_permutation"])
@@ -61,6 +66,10 @@ class ClassifierArguments(_ModelArguments):
     word_prior: float | None = _setting("More keeps common words out of spans, and draws rare ones in.")
     ramp_priors: bool = _flag("Whether the priors rise from 0, or apply from the first step.", True)
     self_supervised_weight: float | None = _setting("1 gives the paper's Eq. 6.")
+
+    def __post_init__(self) -> None:
+        if self.max_word_vectors is not None and self.max_word_vectors < 1:
+            raise InputError(f"--max_word_vectors must be at least 1, not {self.max_word_vectors}.")
 
 
 @dataclass
@@ -121,7 +130,7 @@ class TreeTrainingArguments(TrainingArguments):
     per_device_train_batch_size: int = _flag("Rows in a training batch on each device.", 32)
     per_device_eval_batch_size: int = _flag("Rows in an evaluation batch on each device.", 32)
     num_train_epochs: float = _flag("By default it is chosen from the size of the data.", -1.0)
-    learning_rate: float | None = _flag("By default 1e-3, or 5e-5 for a model wider than 256.")
+    learning_rate: float | None = _flag("By default 1e-3, or 5e-5 for a Fast-R2D2 wider than 256.")
     parser_learning_rate: float = _flag("The parser's learning rate.", 2e-3)
     leaf_learning_rate: float = _flag("The learning rate of a leaf encoder that is not frozen.", 1e-4)
     warmup_steps: float = _flag("Steps of warm-up, or a share of all steps if below 1.", 0.03)

@@ -4,6 +4,7 @@ import json
 import math
 import random
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,8 @@ from ..data import Corpus, InputError
 from ..objectives import MAX_PERMUTATION_LABELS
 from ..rendering.plain import describe_corpus
 from .arguments import ClassificationDataArguments, ClassifierArguments, TreeTrainingArguments
-from .building import build_classifier, load_config
+from .building import build_classifier, starting_config
 from .output_folder import prepare_output
-from .presets import preset_names
 from .prior_callback import SpanPriorCallback
 from .scoring import OWN_METRICS, collapse_warning, health, scorer
 from .task import LabelledRows, Task, find_task, read_neutral, read_splits
@@ -41,13 +41,17 @@ def _make_trainer(
     args: TreeTrainingArguments,
     corpora: dict[str, Corpus],
     task: Task,
+    own_parser: bool,
 ) -> ClassificationTrainer:
     examples = {role: corpus.examples for role, corpus in corpora.items() if role != "predict"}
     settings: dict[str, Any] = {"nothing_label": task.nothing_label, **model_args.overrides()}
+    pairs = settings["sentence_pairs"] = next(iter(corpora.values())).pairs
+    if pairs and settings.setdefault("head", "root") != "root":
+        raise InputError("Pairs of texts take --head root. To join the two texts instead, pass --sentence_pairs false.")
     record = {}
     if train := corpora.get("train"):
         examples["train"] = train.examples + read_neutral(data_args)
-        settings["given_trees"] = data_args.tree_column_name is not None
+        settings["given_trees"] = data_args.tree_column_name is not None and not own_parser
         record = {"data": Path(train.name).name, "rows": len(train.examples), "label_counts": train.label_counts()}
     set_seed(args.seed)
     model, tokenizer = build_classifier(
@@ -55,8 +59,16 @@ def _make_trainer(
         task.labels,
         multi_label=task.multi_label,
         leaf_layers=model_args.leaf_layers,
+        word_vectors=model_args.word_vectors,
+        max_word_vectors=model_args.max_word_vectors,
         **settings,
     )
+    config = model.config
+    if data_args.neutral_file and config.head != "yield":
+        raise InputError("--neutral_file trains φ_NT, which only --head yield has.")
+    taught = config.uses_chart or config.self_supervised_weight or config.given_trees
+    if train and config.backbone_config.has_chart and not taught:
+        _say(args, "The parser stays as it is: only the yield head's chart sum or the self-supervised loss trains it.")
     most = max((len(example.labels or ()) for part in examples.values() for example in part), default=0)
     if model.config.objective == "full_permutation" and most > MAX_PERMUTATION_LABELS:
         raise InputError(
@@ -91,9 +103,9 @@ def _make_trainer(
 
 def _check_health(trainer: ClassificationTrainer, train: Corpus) -> dict[str, float]:
     sample = random.Random(0).sample(train.examples, min(len(train.examples), _HEALTH_ROWS))
-    results = trainer.explain(sample)
+    results, config = trainer.explain(sample), trainer.model.config
     scores = trainer.score(results, sample)
-    if warning := collapse_warning(scores, trainer.model.config.multi_label):
+    if config.head == "yield" and (warning := collapse_warning(scores, config.multi_label)):
         _say(trainer.args, f"Warning: {warning}")
     return health(results, scores)
 
@@ -114,15 +126,20 @@ def train_classifier(
 
     A classifier of ours is not trained further if only `do_eval` or `do_predict` is set and no training file is named.
     """
-    name = model_args.model_name_or_path
-    saved = None if name in preset_names() else load_config(name)
+    config, saved = starting_config(model_args.model_name_or_path, {})
+    parser = model_args.overrides().get("parser", config.backbone_config.parser)
     saved = saved if isinstance(saved, SymNeuralConfig) else None
     only_scoring = (args.do_eval and args.eval_strategy == "no") or args.do_predict
     training = args.do_train or data_args.train_file or saved is None or not only_scoring
     if training and not (data_args.train_file or data_args.dataset_name):
         raise InputError("Name the training data with --train_file or --dataset_name.")
     checkpoint = prepare_output(args) if training else None
-    corpora = read_splits(data_args, args.do_predict, saved.class_names if saved else [])
+    own_parser = parser == "supervised"
+    if own_parser or parser == "given" or (config.given_trees and not training):
+        data_args = replace(data_args, tree_column_name=data_args.tree_column_name or "auto")
+    if not training:
+        data_args = replace(data_args, sentence_pairs=config.sentence_pairs)
+    corpora = read_splits(data_args, args.do_predict, saved.class_names if saved else [], own_parser)
     if args.do_eval and "eval" not in corpora:
         raise InputError("--do_eval and --eval_strategy need held-out data: pass --validation_file.")
     if args.do_predict and "predict" not in corpora:
@@ -141,7 +158,7 @@ def train_classifier(
     for role, corpus in corpora.items():
         _say(args, describe_corpus(corpus, known=known, multi_label=task.multi_label if role == "train" else None))
 
-    trainer = _make_trainer(model_args, data_args, args, corpora, task)
+    trainer = _make_trainer(model_args, data_args, args, corpora, task, own_parser)
     reports: dict[str, dict[str, float]] = {}
     if training:
         reports["train"] = trainer.fit(checkpoint) | _check_health(trainer, corpora["train"])

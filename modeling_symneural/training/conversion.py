@@ -14,9 +14,9 @@ from transformers import BertTokenizer
 from ..configuration_fast_r2d2 import FastR2D2Config
 from ..configuration_symneural import SymNeuralConfig
 from ..data import InputError
+from ..model_inputs import MAX_TOKENS
 from ..modeling_fast_r2d2 import FastR2D2ForPreTraining
 from ..modeling_symneural import SymNeuralForSequenceClassification
-from ..pipeline_span_explanation import MAX_TOKENS
 
 # Ours, and theirs.
 _SETTINGS = {

@@ -14,9 +14,10 @@ from transformers import PreTrainedTokenizerFast, set_seed
 from ..data import InputError
 from ..data.raw_text import Batch, split_sentences, token_batches
 from ..data.text_files import TextFile
-from ..pipeline_span_explanation import MAX_TOKENS
+from ..model_inputs import MAX_TOKENS
 from .arguments import PretrainerArguments, PretrainingDataArguments, TreeTrainingArguments
-from .building import build_pretrainer, load_tokenizer
+from .building import build_pretrainer
+from .loading import load_tokenizer
 from .output_folder import prepare_output
 from .presets import preset_names
 from .sources import choose_split, load_splits

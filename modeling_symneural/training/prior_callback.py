@@ -29,7 +29,8 @@ class SpanPriorCallback(TrainerCallback):
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         model, dataset = kwargs["model"], kwargs["train_dataloader"].dataset
-        if model.config.word_prior and hasattr(dataset, "__len__"):  # a stream cannot be counted beforehand
+        # A stream cannot be counted beforehand.
+        if model.config.head == "yield" and model.config.word_prior and hasattr(dataset, "__len__"):
             model.word_costs = WordCosts(_tokens_and_labels(dataset), model.config.num_labels)
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:

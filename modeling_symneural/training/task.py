@@ -9,8 +9,7 @@ import torch
 
 from ..data import Corpus, Example, InputError, ReadOptions, read_corpus, read_dataset, read_texts
 from ..data.tables import name_key
-from ..given_trees import split_scores
-from ..pipeline_span_explanation import tokenize
+from ..model_inputs import given_split_rows, tokenize
 from .arguments import ClassificationDataArguments
 from .sources import choose_split, load_splits
 
@@ -33,14 +32,12 @@ class LabelledRows(torch.utils.data.Dataset):
         self.rows: list[dict[str, Any]] = []
         self.truncated = 0
         for first in range(0, len(examples), 1024):
-            part = examples[first : first + 1024]
-            encoded, cut = tokenize(tokenizer, [example.text for example in part], max_length)
+            items = [example.item for example in examples[first : first + 1024]]
+            encoded, cut = tokenize(tokenizer, items, max_length)
             self.truncated += sum(cut)
-            for example, ids, offsets in zip(part, encoded["input_ids"], encoded["offset_mapping"], strict=True):
-                given = (
-                    {} if example.tree is None else {"given_splits": split_scores(example.tree, example.text, offsets)}
-                )
-                self.rows.append({"input_ids": ids, **given})
+            given = given_split_rows(encoded, items)
+            for index, ids in enumerate(encoded["input_ids"]):
+                self.rows.append({"input_ids": ids} | ({"given_splits": given[index]} if given else {}))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -53,10 +50,13 @@ class LabelledRows(torch.utils.data.Dataset):
         )
 
 
-def read_splits(data: ClassificationDataArguments, predict: bool, known: Sequence[str]) -> dict[str, Corpus]:
+def read_splits(
+    data: ClassificationDataArguments, predict: bool, known: Sequence[str], own_parser: bool
+) -> dict[str, Corpus]:
     """Those of "train", "eval" and "predict" that the flags name, all read before any training.
 
-    The training split comes whole, as all its rows decide the labels and the task type.
+    The training split comes whole, as all its rows decide the labels and the task type. A model that learns its
+    `own_parser` from given trees is scored without them.
     """
     sources: dict[str, str | None] = {"train": data.train_file, "eval": data.validation_file, "predict": data.test_file}
     limits = {"eval": data.max_eval_samples, "predict": data.max_predict_samples}
@@ -68,18 +68,21 @@ def read_splits(data: ClassificationDataArguments, predict: bool, known: Sequenc
             "eval": choose_split(splits, data.validation_split_name, ("validation", "valid", "dev")),
             "predict": choose_split(splits, data.test_split_name, ("test",) * predict),
         }
-    corpora = {}
+    corpora: dict[str, Corpus] = {}
     for role, path in sources.items():
         options: dict[str, Any] = {"known_labels": known, "need_labels": role != "predict"}
+        if role != "train":
+            data = replace(data, tree_column_name=None) if own_parser else data
+            data = replace(data, sentence_pairs=corpora["train"].pairs) if "train" in corpora else data
         if path:
             corpus = read_corpus(path, data, **options)
         elif splits is not None and names[role]:
             corpus = read_dataset(splits[names[role]], f"{data.dataset_name} ({names[role]})", data, **options)
         else:
             continue
-        if role == "train" and (blank := sum(not example.text.strip() for example in corpus.examples)):
+        if role == "train" and (blank := sum(example.blank for example in corpus.examples)):
             # They teach nothing, and a row of totals would bring a label of its own.
-            corpus.examples = [example for example in corpus.examples if example.text.strip()]
+            corpus.examples = [example for example in corpus.examples if not example.blank]
             corpus.notes.append(f"Training leaves out the {blank} row(s) with no text.")
         if role == "train" and data.shuffle_train_dataset:
             random.Random(data.shuffle_seed).shuffle(corpus.examples)
@@ -94,7 +97,7 @@ def read_splits(data: ClassificationDataArguments, predict: bool, known: Sequenc
 def read_neutral(data: ClassificationDataArguments) -> list[Example]:
     if data.neutral_file is None:
         return []
-    options = ReadOptions(encoding=data.encoding, tree_column_name=data.tree_column_name)
+    options = ReadOptions(sentence_pairs=False, encoding=data.encoding, tree_column_name=data.tree_column_name)
     if texts := [replace(row, columns={}) for row in read_texts(data.neutral_file, options) if row.text.strip()]:
         return texts
     raise InputError(f"{data.neutral_file}: the file has no texts.")

@@ -12,7 +12,8 @@ from transformers import Trainer
 
 from ..data import Example
 from ..leaves import EncoderLeaves
-from ..pipeline_span_explanation import SpanExplanationPipeline, pad_rows
+from ..model_inputs import pad_rows
+from ..pipeline_span_explanation import SpanExplanationPipeline
 from .arguments import TreeTrainingArguments
 from .output_folder import remove_checkpoints
 
@@ -39,8 +40,8 @@ class TreeTrainer(Trainer):
 
     def __init__(self, model: Any, args: TreeTrainingArguments, *, record: dict[str, Any], **kwargs: Any) -> None:
         if args.learning_rate is None:
-            width = getattr(model.config, "backbone_config", model.config).hidden_size
-            args.learning_rate = 1e-3 if width <= 256 else 5e-5
+            backbone = getattr(model.config, "backbone_config", model.config)
+            args.learning_rate = 5e-5 if backbone.model_type == "fast_r2d2" and backbone.hidden_size > 256 else 1e-3
         args.dataloader_pin_memory &= args.device.type == "cuda"
         args.remove_unused_columns = False
         self.record = record
@@ -108,7 +109,7 @@ class ClassificationTrainer(TreeTrainer):
         pipeline = SpanExplanationPipeline(model=self.model, tokenizer=self.processing_class, device=self.args.device)
         rank, count = self.args.process_index, self.args.world_size
         share = examples[len(examples) * rank // count : len(examples) * (rank + 1) // count]
-        inputs = [{"text": example.text, "tree": example.tree} for example in share]
+        inputs = [example.item._asdict() for example in share]
         return gather_object(pipeline(inputs, batch_size=self.args.per_device_eval_batch_size))
 
     def evaluation_loop(

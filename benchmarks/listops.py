@@ -1,0 +1,103 @@
+"""ListOps (Nangia and Bowman, 2018): arithmetic in which the right tree is known, and needed.
+
+    python -m benchmarks.listops [spinn-pi-nt] [rl-spinn] [st-gumbel] [--split dev] [flags of symneural train]
+
+Training and dev expressions are generated here, and none of them is in the public test set.
+"""
+
+import random
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from modeling_symneural.cli.common import explained, load_pipeline
+from modeling_symneural.data import Example
+from modeling_symneural.evaluation import score_results
+from modeling_symneural.evaluation.tree_analysis import analyse_trees
+from modeling_symneural.given_trees import parse_brackets
+
+from .common import benchmark_parser, parse, run, stored, write_rows
+
+OPERATORS: dict[str, Callable[[Sequence[int]], int]] = {
+    "MAX": max,
+    "MIN": min,
+    "MED": lambda values: int(statistics.median(values)),
+    "SM": lambda values: sum(values) % 10,
+}
+MAX_DEPTH = 20
+TRAINING_ROWS = 90000
+LONGEST_TRAINING_ROW = 30  # in tokens; ST-Gumbel's cost is quadratic in it
+STEPS = {"spinn-pi-nt": 6000, "rl-spinn": 2000, "st-gumbel": 2000}
+
+
+def expression(rng: random.Random, depth: int = 1) -> tuple[int, str]:
+    """A value and its tree. Operators lack their opening bracket, which a tokenizer would split off."""
+    tree = operator = rng.choice(list(OPERATORS))
+    values = []
+    for _ in range(rng.randint(2, 5)):
+        digit = rng.randrange(10)
+        value, part = expression(rng, depth + 1) if depth < MAX_DEPTH and rng.random() < 0.25 else (digit, str(digit))
+        values.append(value)
+        tree = f"( {tree} {part} )"
+    return OPERATORS[operator](values), f"( {tree} ] )"
+
+
+def _example(value: int | str, tree: str) -> Example:
+    return Example(" ".join(part for part in tree.split() if part not in "()"), (str(value),), tree=tree)
+
+
+def generate(seed: int, excluded: Sequence[Example]) -> Iterator[Example]:
+    rng, seen = random.Random(seed), {example.text for example in excluded}
+    while True:
+        if (example := _example(*expression(rng))).text not in seen:
+            seen.add(example.text)
+            yield example
+
+
+def measure(data: Path, folder: Path, preset: str, split: str, flags: Sequence[str]) -> dict[str, Any]:
+    lines = (data / "listops" / "test_d20s.tsv").read_text(encoding="utf-8").replace("[", "").splitlines()
+    test = [_example(*line.split("\t")) for line in lines]
+    dev = list(islice(generate(1, test), 1000))
+    short = (example for example in generate(0, test + dev) if example.text.count(" ") < LONGEST_TRAINING_ROW)
+    given = preset == "spinn-pi-nt"
+    rows = ({"text": row.text, "labels": row.labels} | ({"tree": row.tree} if given else {}) for row in short)
+    train = write_rows(folder / "train.jsonl", islice(rows, TRAINING_ROWS))
+    # One-hot vectors through the leaves' matrix are a learned embedding table.
+    words = [*OPERATORS, "]", *"0123456789"]
+    vectors = [" ".join([word, *(str(4 * (word == other)) for other in words)]) for word in words]
+    (folder / "vectors.txt").write_text("\n".join(vectors), encoding="utf-8")
+    metrics = run(
+        "train", folder, "--train_file", train, "--model_name_or_path", preset, "--head", "root",
+        "--word_vectors", folder / "vectors.txt", "--leaf_gru", "false",
+        "--config_overrides", "hidden_size=64,hidden_dropout_prob=0", "--max_steps", STEPS[preset],
+        "--per_device_train_batch_size", 64, "--learning_rate", 1e-2, *flags,
+    )  # fmt: skip
+
+    held_out = sorted(test if split == "test" else dev, key=lambda example: len(example.text))
+    inputs = held_out if given else [Example(example.text) for example in held_out]
+    results = [result for _, result in explained(load_pipeline(str(folder)), inputs, 256)]
+    scores = {"accuracy": score_results(results, held_out)["accuracy"], "seconds": metrics["train_runtime"]}
+    if not given:
+        gold = [parse_brackets(str(example.tree), labelled=False) for example in held_out]
+        scores |= analyse_trees({preset: parse(folder, gold)}, gold)["runs"][preset]
+    return scores
+
+
+def main() -> None:
+    parser = benchmark_parser(__doc__)
+    parser.add_argument("presets", nargs="*", default=list(STEPS))
+    parser.add_argument("--split", choices=["test", "dev"], default="test", help="dev scores are printed, not stored")
+    args, flags = parser.parse_known_args()
+    for preset in args.presets:
+        task = partial(measure, args.data, args.work / f"listops-{preset}", preset, args.split, flags)
+        if args.split == "dev":
+            print(preset, task())
+        else:
+            stored("listops", preset, task, args.again)
+
+
+if __name__ == "__main__":
+    main()

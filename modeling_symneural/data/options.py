@@ -1,0 +1,24 @@
+"""The flags that settle how a file is read."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+def _option(text: str, default: Any = None) -> Any:
+    return field(default=default, metadata={"help": text})
+
+
+@dataclass
+class ReadOptions:
+    """What settles an ambiguous file. Each field is a command-line flag."""
+
+    text_column_names: str | None = _option("The text column; several, separated by commas, are joined.")
+    text_column_delimiter: str = _option("What joins several text columns.", " ")
+    sentence_pairs: bool | None = _option("Whether two text columns are a pair. By default, if their names say so.")
+    label_column_name: str | None = _option("The label column, or several 0/1 columns separated by commas.")
+    label_delimiter: str | None = _option("What joins the labels in one cell, or 'none'. By default it is inferred.")
+    tree_column_name: str | None = _option("A column of bracketed trees (two for pairs), or 'auto' for a usual name.")
+    delimiter: str | None = _option("A CSV file's delimiter, or 'tab'. By default it is inferred.")
+    encoding: str | None = _option("The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.")
+    header: bool = _option("Whether the table has a header. Without one its columns are called 1, 2, ...", True)
+    sheet_name: str | None = _option("The sheet of an .xlsx workbook.")
