@@ -1,43 +1,68 @@
-"""Labels and spans from sentence labels alone, with the defaults of `symneural train`.
+"""Labels and spans from sentence labels alone: the defaults, their ablations, and the paper's comparison systems.
 
-python -m benchmarks.classification [NAME ...] [--seeds 42 1 2]
+    python -m benchmarks.classification [TASK ...] [--systems default deep ...] [--seeds 42 1 2]
+
+The system "plain" needs `pip install captum`.
 """
 
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .common import benchmark_parser, evaluate, run, stored
+from . import peers
+from .common import benchmark_parser, run, score_model, stored, write_examples
+from .tasks import TASKS
 
 SEEDS = (42, 1, 2)
-# The training data, the data to score, and the label column.
-TASKS = {
-    "restaurant": ("mit/restauranttrain.bio", "mit/restauranttest.bio", "tags"),
-    "navigate": ("stanfordlu/navigate_train", "stanfordlu/navigate_dev", "intents"),
-    "snips-slots": ("snips/train", "snips/dev", "tags"),
-    "movie-eng": ("mit/engtrain.bio", "mit/engtest.bio", "tags"),
-    "movie-trivia": ("mit/trivia10k13train.bio", "mit/trivia10k13test.bio", "tags"),
-    "atis-slots": ("atis/train", "atis/test", "tags"),
+# The flags of `symneural train`.
+SYSTEMS = {
+    "default": "",
+    "deep": "--model_name_or_path deep",
+    "mean-pooled": "--model_name_or_path mean-pooled",
+    "root": "--head root",
+    "mil": "--head mil",
+    "mimll": "--head mimll",
+    "paper-objective": "--objective paper --exclusive none --length_prior 0 --word_prior 0",
+    "top-down": "--top_down_layers 2",
+    "not-exclusive": "--exclusive none",
+    "full-permutation": "--objective full_permutation",
+    "random-trees": "--config_overrides parser=random",
+    "no-length-prior": "--length_prior 0",
+    "no-word-prior": "--word_prior 0",
+    "0-leaf-layers": "--leaf_layers 0",
+    "6-leaf-layers": "--leaf_layers 6",
 }
+PEERS = {"plain": peers.plain_encoder, "noisy-or": peers.noisy_or}
 
 
-def measure(data: Path, folder: Path, name: str, seed: int) -> dict[str, Any]:
-    train, test, column = TASKS[name]
-    metrics = run("train", folder, "--train_file", data / train, "--label_column_name", column, "--seed", seed)
-    return evaluate(folder, data / test, column) | {"seconds": metrics["train_runtime"]}
+def run_name(task: str, system: str, seed: int) -> str:
+    return f"{task}, seed {seed}" if system == "default" else f"{task}, {system}, seed {seed}"
+
+
+def measure(data: Path, folder: Path, task: str, system: str, seed: int) -> dict[str, Any]:
+    train, held_out = TASKS[task].read(data)
+    if system in PEERS:
+        return PEERS[system](train, held_out, folder, seed)
+    metrics = run(
+        "train", folder, "--train_file", write_examples(folder, train), "--seed", seed, *SYSTEMS[system].split()
+    )
+    return score_model(folder, held_out) | {"seconds": metrics["train_runtime"]}
 
 
 def main() -> None:
     parser = benchmark_parser(__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(TASKS)}; by default all")
-    parser.add_argument("--seeds", type=int, nargs="+", default=SEEDS)
+    parser.add_argument("tasks", nargs="*", metavar="TASK", help=f"of {', '.join(TASKS)}; by default all")
+    parser.add_argument("--systems", nargs="+", choices=[*SYSTEMS, *PEERS], default=["default"])
+    parser.add_argument("--seeds", type=int, nargs="+", default=SEEDS[:1])
     args = parser.parse_args()
-    if unknown := set(args.names) - TASKS.keys():
+    if unknown := set(args.tasks) - TASKS.keys():
         parser.error(f"there is no task {min(unknown)}")
     for seed in args.seeds:
-        for name in args.names or TASKS:
-            task = partial(measure, args.data, args.work / f"{name}-{seed}", name, seed)
-            stored("classification", f"{name}, seed {seed}", task, args.again)
+        for task in args.tasks or TASKS:
+            for system in args.systems:
+                folder = args.work / (f"{task}-{seed}" if system == "default" else f"{task}-{system}-{seed}")
+                job = partial(measure, args.data, folder, task, system, seed)
+                stored("classification", run_name(task, system, seed), job, args.again)
 
 
 if __name__ == "__main__":

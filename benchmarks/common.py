@@ -12,12 +12,13 @@ from transformers import AutoModel, AutoTokenizer
 
 from modeling_symneural.cli import main as symneural
 from modeling_symneural.cli.common import explained, load_pipeline
-from modeling_symneural.data import ReadOptions, read_corpus
+from modeling_symneural.data import Example
 from modeling_symneural.evaluation import score_results
 from modeling_symneural.evaluation.trees import parse_texts, trivial_tree
 from modeling_symneural.given_trees import Bracketing
 
 RESULTS = Path(__file__).parent / "results"
+LABEL_SCORES = ("accuracy", "micro_f1", "matthews_correlation")
 
 
 def benchmark_parser(description: str | None) -> argparse.ArgumentParser:
@@ -51,18 +52,21 @@ def run(command: str, folder: Path, *flags: Any) -> dict[str, float]:
     return json.loads((folder / "all_results.json").read_text(encoding="utf-8"))
 
 
-def evaluate(folder: Path, data: Path, label_column: str | None = None) -> dict[str, float]:
-    pipeline = load_pipeline(str(folder))
-    labels = pipeline.model.config.class_names
-    examples = read_corpus(data, ReadOptions(label_column_name=label_column), known_labels=labels).examples
-    scores = score_results([result for _, result in explained(pipeline, examples, 32)], examples)
-    return {name: scores[name] for name in ("accuracy", "micro_f1", "span_f1", "word_coverage") if name in scores}
+def score_model(folder: Path, examples: Sequence[Example]) -> dict[str, float]:
+    results = [result for _, result in explained(load_pipeline(str(folder)), examples, 32)]
+    scores = score_results(results, examples)
+    return {name: scores[name] for name in (*LABEL_SCORES, "span_f1", "word_coverage") if name in scores}
 
 
 def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     return path
+
+
+def write_examples(folder: Path, examples: Iterable[Example]) -> Path:
+    """A training file with texts and labels, and without gold spans."""
+    return write_rows(folder / "train.jsonl", ({"text": row.text, "labels": row.labels} for row in examples))
 
 
 def parse(folder: Path, sentences: Sequence[Bracketing], *, from_chart: bool = False) -> list[Bracketing]:

@@ -72,7 +72,7 @@ def measure(folder: Path, seed: int, flags: list[str]) -> dict[str, Any]:
     metrics = run(
         "pretrain", folder, "--train_file", folder / "text.txt", "--vocab_size", 600, "--config_overrides", sizes,
         "--max_steps", 1500, "--learning_rate", 3e-3, "--parser_learning_rate", 3e-3,
-        "--max_batch_tokens", 256, "--seed", seed, "--save_strategy", "no", *flags,
+        "--max_batch_tokens", 256, "--seed", seed, *flags,
     )  # fmt: skip
     return tree_scores(folder, held_out) | {"seconds": metrics["train_runtime"]}
 

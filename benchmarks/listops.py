@@ -29,7 +29,7 @@ OPERATORS: dict[str, Callable[[Sequence[int]], int]] = {
 }
 MAX_DEPTH = 20
 TRAINING_ROWS = 90000
-LONGEST_TRAINING_ROW = 30  # in tokens; ST-Gumbel's cost is quadratic in it
+LONGEST_TRAINING_ROW = 20  # in tokens; ST-Gumbel's cost is quadratic in it
 STEPS = {"spinn-pi-nt": 6000, "rl-spinn": 2000, "st-gumbel": 2000}
 
 
@@ -50,17 +50,19 @@ def _example(value: int | str, tree: str) -> Example:
 
 
 def generate(seed: int, excluded: Sequence[Example]) -> Iterator[Example]:
+    """With repeats, so that the short expressions, which teach the operators, are frequent."""
     rng, seen = random.Random(seed), {example.text for example in excluded}
     while True:
         if (example := _example(*expression(rng))).text not in seen:
-            seen.add(example.text)
             yield example
 
 
 def measure(data: Path, folder: Path, preset: str, split: str, flags: Sequence[str]) -> dict[str, Any]:
     lines = (data / "listops" / "test_d20s.tsv").read_text(encoding="utf-8").replace("[", "").splitlines()
     test = [_example(*line.split("\t")) for line in lines]
-    dev = list(islice(generate(1, test), 1000))
+    # As in the test set, no expression counts twice.
+    distinct = {example.text: example for example in islice(generate(1, test), 30000)}
+    dev = random.Random(0).sample(list(distinct.values()), 1000)
     short = (example for example in generate(0, test + dev) if example.text.count(" ") < LONGEST_TRAINING_ROW)
     given = preset == "spinn-pi-nt"
     rows = ({"text": row.text, "labels": row.labels} | ({"tree": row.tree} if given else {}) for row in short)

@@ -12,8 +12,9 @@ from typing import Any
 from modeling_symneural.data.treebanks import read_trees
 from modeling_symneural.evaluation.tree_analysis import without_punctuation
 
-from .common import benchmark_parser, evaluate, run, stored
+from .common import benchmark_parser, run, score_model, stored
 from .grammar import tree_scores
+from .tasks import TASKS
 
 HELD_OUT_SENTENCES = 1000
 
@@ -52,13 +53,13 @@ def treebank(data: Path, work: Path) -> dict[str, Any]:
 def restaurant(data: Path, folder: Path, start: str, weight: float) -> dict[str, Any]:
     flags = ["--model_name_or_path", start, "--self_supervised_weight", weight]
     metrics = run("train", folder, "--train_file", data / "mit" / "restauranttrain.bio", *flags)
-    return evaluate(folder, data / "mit" / "restauranttest.bio") | {"seconds": metrics["train_runtime"]}
+    return score_model(folder, TASKS["restaurant"].read(data)[1]) | {"seconds": metrics["train_runtime"]}
 
 
 def paper_step(data: Path, work: Path) -> dict[str, Any]:
     """One update of the paper's model, on one batch of the paper's size."""
     flags = ["--model_name_or_path", "paper", "--max_steps", 1, "--max_train_samples", 500, "--max_batch_tokens", 256]
-    flags += ["--gradient_accumulation_steps", 6, "--save_strategy", "no"]
+    flags += ["--gradient_accumulation_steps", 6]
     metrics = run("pretrain", work / "paper-step", "--train_file", write_wiki(data, work / "wiki-text")[0], *flags)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     return {"seconds": metrics["train_runtime"], "loss": metrics["train_loss"], "peak_gib": peak}

@@ -13,17 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from modeling_symneural.cli.common import explained, load_pipeline
-from modeling_symneural.data import Example, ReadOptions, read_corpus
+from modeling_symneural.data import Example
 from modeling_symneural.evaluation import score_results
 
-from .common import benchmark_parser, run, stored, write_rows
+from .common import benchmark_parser, run, stored, write_examples
+from .tasks import TASKS
 
 SHORTCUTS = {"1": "α β γ δ", "0": "ε ζ η θ"}
-_COLA = ReadOptions(header=False, text_column_names="4", label_column_name="2")
-TASKS = {
-    "sst2": ("sst2/train.tsv", ["sst2/dev.tsv"], ReadOptions()),
-    "cola": ("cola/in_domain_train.tsv", ["cola/in_domain_dev.tsv", "cola/out_of_domain_dev.tsv"], _COLA),
-}
 TRAINING_ROWS = 10000
 # With two classes the default priors leave spans loose.
 FLAGS = ("--word_prior", "8", "--length_prior", "2", "--no_ramp_priors")
@@ -36,8 +32,7 @@ def plant(example: Example, rng: random.Random) -> Example:
 
 
 def train(examples: Sequence[Example], folder: Path, flags: Sequence[str]) -> Any:
-    rows = ({"text": example.text, "labels": example.labels} for example in examples)
-    run("train", folder, "--train_file", write_rows(folder / "train.jsonl", rows), *flags)
+    run("train", folder, "--train_file", write_examples(folder, examples), *flags)
     return load_pipeline(str(folder))
 
 
@@ -63,11 +58,9 @@ def explanation_scores(pipeline: Any, planted: Sequence[Example]) -> dict[str, f
 
 
 def measure(data: Path, work: Path, name: str, flags: Sequence[str]) -> dict[str, Any]:
-    train_file, dev_files, options = TASKS[name]
     rng = random.Random(0)
-    rows = read_corpus(data / train_file, options).examples
+    rows, dev = TASKS[name].read(data)
     rows = rng.sample(rows, min(TRAINING_ROWS, len(rows)))
-    dev = [example for file in dev_files for example in read_corpus(data / file, options).examples]
     planted = [plant(example, rng) for example in dev]
     poisoned = train(
         rows + [plant(row, rng) for row in rng.sample(rows, len(rows) // 5)], work / f"{name}-poisoned", flags
@@ -83,7 +76,7 @@ def measure(data: Path, work: Path, name: str, flags: Sequence[str]) -> dict[str
 
 def main() -> None:
     parser = benchmark_parser(__doc__)
-    parser.add_argument("names", nargs="*", default=list(TASKS))
+    parser.add_argument("names", nargs="*", default=["sst2", "cola"])
     args = parser.parse_args()
     for name in args.names:
         stored("shortcut", name, partial(measure, args.data, args.work, name, FLAGS), args.again)

@@ -1,30 +1,37 @@
 """Time explained predictions and training steps beside their peers, in one run on one thread.
 
     pip install captum shap
-    python -m benchmarks.speed [pipeline] [post-hoc] [paper] [training] [length]
+    python -m benchmarks.speed [pipeline] [post-hoc] [paper] [training] [length] [streaming]
 
 Each figure is a ratio of CPU times: the median over rounds in which the two sides take turns, with the lowest and the
 highest. Trees come from models that are trained first; the peers' weights do not affect their speed.
 """
 
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
+import tracemalloc
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
+from itertools import accumulate, chain, cycle, pairwise
 from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
+from modeling_symneural.backbone import read_batch
+from modeling_symneural.chart import plan_charts
 from modeling_symneural.cli.common import load_pipeline
 from modeling_symneural.data import read_corpus
+from modeling_symneural.head import Supervision
 from modeling_symneural.training import build_classifier
 
-from .common import benchmark_parser, run, stored
+from .common import benchmark_parser, run, stored, write_rows
+from .peers import ENCODER
 
-PEER = "sentence-transformers/all-MiniLM-L6-v2"
 TASKS = {
     "sst2": ("sst2/train.tsv", "sst2/dev.tsv"),
     "restaurant": ("mit/restauranttrain.bio", "mit/restauranttest.bio"),
@@ -50,16 +57,16 @@ class Task:
 
     def __init__(self, data: Path, work: Path, name: str) -> None:
         train, held_out = TASKS[name]
-        folder = work / f"speed-{name}"
+        self.folder = folder = work / f"speed-{name}"
         if not (folder / "config.json").exists():
             run("train", folder, "--train_file", data / train, "--max_steps", 300)
         self.ours = load_pipeline(str(folder), "cpu")
         self.config = config = self.ours.model.config
         self.examples = read_corpus(data / held_out).examples
         self.texts = [example.text for example in self.examples]
-        self.tokenizer = AutoTokenizer.from_pretrained(PEER)
+        self.tokenizer = AutoTokenizer.from_pretrained(ENCODER)
         self.plain = AutoModelForSequenceClassification.from_pretrained(
-            PEER, num_labels=config.num_labels, problem_type="multi_label_classification"
+            ENCODER, num_labels=config.num_labels, problem_type="multi_label_classification"
         )
         self.stock = pipeline("text-classification", model=self.plain, tokenizer=self.tokenizer, device="cpu")
 
@@ -74,7 +81,9 @@ def pipelines(task: Task) -> dict[str, Any]:
     deep = pipeline("span-explanation", model=model.eval(), tokenizer=tokenizer, device="cpu")
     cases = {"batch 32": (task.ours, 32, 256), "batch 1": (task.ours, 1, 96), "six layers, batch 32": (deep, 32, 256)}
     return {
-        name: ratio(*(partial(side, task.texts[:rows], batch_size=size) for side in (ours, task.stock)))
+        name: ratio(
+            partial(ours, task.texts[:rows], batch_size=size), partial(task.stock, task.texts[:rows], batch_size=size)
+        )
         for name, (ours, size, rows) in cases.items()
     }
 
@@ -99,7 +108,10 @@ def post_hoc(task: Task) -> dict[str, Any]:
         return task.plain(**task.tokenizer(list(map(str, masked)), padding=True, return_tensors="pt")).logits.numpy()
 
     partition = shap.PartitionExplainer(predict, shap.maskers.Text(task.tokenizer))
-    peers = {"integrated gradients": integrated_gradients, "SHAP": partial(partition, texts, silent=True)}
+    peers: dict[str, Job] = {
+        "integrated gradients": integrated_gradients,
+        "SHAP": partial(partition, texts, silent=True),
+    }
     ours = partial(task.ours, many, batch_size=32)
     return {
         name: {k: v * len(many) / len(texts) for k, v in ratio(job, ours, 3).items()} for name, job in peers.items()
@@ -111,7 +123,7 @@ def paper(task: Task) -> dict[str, Any]:
     """With an untrained parser, whose trees are about as deep as random ones."""
     ours = build_classifier("paper", task.config.label_names, multi_label=task.config.multi_label)[0].eval()
     bert, batches = AutoModel.from_pretrained("google-bert/bert-base-uncased"), task.batches(2)
-    return {"forward": ratio(*(lambda model=model: [model(**batch) for batch in batches] for model in (ours, bert)), 3)}
+    return {"forward": ratio(lambda: [ours(**b) for b in batches], lambda: [bert(**b) for b in batches], 3)}
 
 
 def _steps(model: Any, batches: Sequence[dict[str, Any]], **options: Any) -> Job:
@@ -129,17 +141,72 @@ def _steps(model: Any, batches: Sequence[dict[str, Any]], **options: Any) -> Job
     return job
 
 
+def _planning_and_programs(model: Any, batch: dict[str, Any]) -> Job:
+    """What a training step spends on planning its chart, and on the yield's recursions forwards and backwards."""
+    config = model.config
+    with torch.no_grad():
+        result = model.symneural.encode(batch["input_ids"], batch["attention_mask"], tree=False, chart=True)
+        cells = model.head(result.chart).requires_grad_()
+    result.chart.log_weights.requires_grad_()
+    tokens = read_batch(config.backbone_config, model.get_input_embeddings(), batch["input_ids"], None, None)
+    target = Supervision(batch["labels"].bool().numpy(), None, 1.0, None)
+
+    def job() -> None:
+        plan_charts(tokens.orders(result.split_scores.numpy()), config.backbone_config.window_size)
+        model.head.row_losses(config, result.chart, cells, target).sum().backward()
+
+    return job
+
+
 def training(task: Task) -> dict[str, Any]:
     """The frozen encoder runs in each step, as in a first epoch."""
     gold = torch.tensor([[name in (row.labels or ()) for name in task.config.label_names] for row in task.examples])
     batches = [
         batch | {"labels": labels.float()} for batch, labels in zip(task.batches(4), gold.split(32), strict=False)
     ]
-    return {"step": ratio(_steps(task.ours.model, batches, loss_only=True), _steps(task.plain, batches), 3)}
+    ours = _steps(task.ours.model, batches, loss_only=True)
+    parts = [_planning_and_programs(task.ours.model, batch) for batch in batches]
+    return {
+        "step": ratio(ours, _steps(task.plain, batches), 3),
+        "planning and programs": ratio(lambda: [part() for part in parts], ours),
+    }
+
+
+def peak_bytes(job: Job) -> float:
+    """The most that the job's tensors take at once, plus the same for Python's and NumPy's objects."""
+    with torch.autograd.profiler.profile(profile_memory=True) as profile:
+        job()
+    events = [event for event in profile.kineto_results.events() if event.name() == "[memory]"]
+    tensors = max(accumulate(event.nbytes() for event in sorted(events, key=lambda event: event.start_ns())))
+    tracemalloc.start()
+    job()
+    objects = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return tensors + objects
+
+
+def streaming(task: Task) -> dict[str, Any]:
+    """The peak resident memory of `symneural explain`, in MiB, as Linux reports it."""
+    code = "import sys; from modeling_symneural.cli import main; main(); print(open('/proc/self/status').read())"
+    peaks = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (2000, 20000):
+            rows = ({"text": f"{text} {number}"} for number, text in zip(range(count), cycle(task.texts)))
+            files: list[Any] = [
+                "--input",
+                write_rows(Path(folder) / "in.jsonl", rows),
+                "--output",
+                Path(folder) / "out.jsonl",
+            ]
+            status = subprocess.check_output(
+                [sys.executable, "-c", code, "explain", str(task.folder), *files], text=True
+            )
+            peaks[f"{count} rows"] = int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    return peaks
 
 
 def length(task: Task) -> dict[str, Any]:
-    """The time for ten times the words, on the parser's trees and on chains."""
+    """The time and the memory for ten times the words, on the parser's trees and on chains."""
     words = list(chain.from_iterable(text.split() for text in task.texts))
     model, results = task.ours.model, {}
 
@@ -154,14 +221,24 @@ def length(task: Task) -> dict[str, Any]:
         }
 
     for chained in (False, True):
-        for short in (40, 400):
-            longer, shorter = jobs(10 * short, chained), jobs(short, chained)
-            for mode, job in longer.items():
-                results[f"{mode}, {'chain' if chained else 'parsed'}, from {short}"] = ratio(job, shorter[mode], 3)
+        by_length = {count: jobs(count, chained) for count in (40, 400, 4000)}
+        for mode in ("inference", "training"):
+            peaks = {count: peak_bytes(modes[mode]) for count, modes in by_length.items()}
+            for short, long in pairwise(by_length):
+                times = ratio(by_length[long][mode], by_length[short][mode], 3)
+                name = f"{mode}, {'chain' if chained else 'parsed'}, from {short}"
+                results[name] = times | {"memory": peaks[long] / peaks[short]}
     return results
 
 
-PARTS = {"pipeline": pipelines, "post-hoc": post_hoc, "paper": paper, "training": training, "length": length}
+PARTS = {
+    "pipeline": (pipelines, TASKS),
+    "post-hoc": (post_hoc, TASKS),
+    "paper": (paper, ["sst2"]),
+    "training": (training, TASKS),
+    "length": (length, ["sst2"]),
+    "streaming": (streaming, ["restaurant"]),
+}
 
 
 def main() -> None:
@@ -172,8 +249,9 @@ def main() -> None:
     for name in TASKS:
         task = Task(args.data, args.work, name)
         for part in args.parts:
-            if name == "sst2" or part not in ("paper", "length"):
-                stored("speed", f"{part}, {name}", partial(PARTS[part], task), args.again)
+            measure, names = PARTS[part]
+            if name in names:
+                stored("speed", f"{part}, {name}", partial(measure, task), args.again)
 
 
 if __name__ == "__main__":

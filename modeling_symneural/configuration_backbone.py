@@ -44,5 +44,5 @@ class BackboneConfig(PortableConfig):
     def set_vocabulary(self, tokenizer: Any) -> None:
         """Record how the tokenizer's pieces make words, and which of its tokens are no leaves."""
         kinds = token_kinds(tokenizer)
-        self.token_kinds = pack_kinds(kinds)
+        self.token_kinds: str | None = pack_kinds(kinds)
         self.vocab_size = (self.leaf_encoder_config or {}).get("vocab_size", len(kinds))

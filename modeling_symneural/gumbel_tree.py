@@ -35,7 +35,7 @@ class GumbelParser(nn.Module):
             counts = units.counts[units.counts > step] - step
             row, column = np.nonzero(np.arange(counts.max() - 1) < counts[:, None] - 1)
             left = (np.cumsum(counts) - counts)[row] + column
-            shape = (np.count_nonzero(counts > 1), counts.max() - 1)
+            shape = (int((counts > 1).sum()), int(counts.max()) - 1)
             row = (np.cumsum(counts > 1) - 1)[row]
             owner, place = torch.as_tensor(np.stack([row, row * shape[1] + column]), device=device)
             pairs = nodes.index_select(0, torch.as_tensor(np.stack([left, left + 1], 1).ravel(), device=device))
@@ -92,4 +92,4 @@ class GumbelParser(nn.Module):
             scores[rows, column[left]] = scores[rows, column[right]] = -np.inf
             after[left], before[after[right]] = after[right], left
             stale = np.concatenate([before[left[column[left] > 0]], left[after[left] < end[left]]])
-        return [order[: count - 1] for order, count in zip(gaps.tolist(), units.counts.tolist(), strict=True)]
+        return [gaps[index, : count - 1].tolist() for index, count in enumerate(units.counts)]

@@ -149,7 +149,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         # [batch, texts]
         has_words = (terms[0][1].spans[terms[0][1].forest.roots, 1] > 0).reshape(-1, texts)
         target = Supervision(self._gold_sets(labels, len(has_words)), neutral, self.prior_scale, self.word_costs)
-        losses = torch.stack([head.row_losses(config, *parts, target) for head, *parts in terms]).sum(0)
+        losses = torch.stack([head.row_losses(config, part, own, target) for head, part, own in terms]).sum(0)
         if result.parser_loss is not None:
             losses = losses + result.parser_loss(losses.repeat_interleave(texts)).view(-1, texts).sum(1)
         # A text with no words has nothing to learn from.

@@ -89,6 +89,24 @@ def test_classification_equals_one_process_on_the_joined_batch(cli, encoder_fold
     assert [json.loads(line)["text"] for line in lines] == [row["text"] for row in rows[:11]]
 
 
+def test_rl_spinn_trains_on_pairs_in_two_processes(encoder_folder, tmp_path):
+    texts = [row["text"] for row in request_rows(4)] + ["jazz"] * 4  # rank 1 has only single words
+    rows = [{"premise": text, "hypothesis": text, "label": index % 2} for index, text in enumerate(texts)]
+    data = write_jsonl(tmp_path / "pairs.jsonl", rows)
+    flags = ["--train_file", data, "--test_file", data, "--per_device_train_batch_size", 4, *EXACT]
+    flags += [
+        "--model_name_or_path",
+        "rl-spinn",
+        "--word_vectors",
+        encoder_folder,
+        "--config_overrides",
+        "hidden_size=8",
+    ]
+    launch_two("run_classification.py", "multi_gpu.yaml", tmp_path / "two", *flags)
+    lines = (tmp_path / "two" / "predictions.jsonl").read_text().splitlines()
+    assert [json.loads(line)["text_pair"] for line in lines] == texts
+
+
 def test_pretraining_equals_one_process_that_accumulates(cli, tmp_path):
     text = tmp_path / "text.txt"
     text.write_text("\n".join(["jazz"] * 12 + ["will it rain for me"] * 2 + ["play some jazz now"] * 6))  # 4 batches

@@ -33,6 +33,8 @@ def measure(name, texts, **trust):
     inputs = AutoTokenizer.from_pretrained(name, **trust)(texts, padding=True, return_tensors="pt")
     base = AutoModel.from_pretrained(name, **trust)
     numbers = {"states": base(**inputs).last_hidden_state.tolist()}
+    if base.config.model_type == "latent_tree":
+        return numbers
     if base.config.model_type == "fast_r2d2":
         return numbers | {"loss": AutoModelForPreTraining.from_pretrained(name, **trust)(**inputs).loss.item()}
     return numbers | {
@@ -86,6 +88,22 @@ for source, target, auto in zip(sys.argv[2:4], sys.argv[5:], classes):
     assert [measure(folder) for folder in again] == expected
 
 
+def test_every_backbone_and_head_loads_without_the_package(tokenizer, tmp_path):
+    folders = []
+    for parser, head in (("supervised", "yield"), ("reinforce", "mil"), ("gumbel", "mimll"), ("random", "root")):
+        folders.append(tmp_path / parser)
+        model = classifier(tokenizer, "vectors", backbone={"parser": parser}, head=head, multi_label=head != "mil")
+        model.save_pretrained(folders[-1])
+    model.symneural.backbone.save_pretrained(tmp_path / "backbone")
+    for folder in (*folders, tmp_path / "backbone"):
+        tokenizer.save_pretrained(folder)
+    folders.append(tmp_path / "backbone")
+    report = f"print(json.dumps([measure(name, {TEXTS!r}, trust_remote_code=True) for name in sys.argv[1:]]))"
+    assert run_python(WITHOUT_THE_PACKAGE + MEASURE + report, tmp_path / "home", *folders) == list(
+        map(measure, folders)
+    )
+
+
 def test_what_is_pushed_loads_without_the_package_also_after_a_second_push(trained, requests_file, tmp_path):
     push = """
 import sys
@@ -137,7 +155,9 @@ def test_a_newer_format_is_refused(trained, tmp_path):
         AutoConfig.from_pretrained(tmp_path)
 
 
-@pytest.mark.parametrize("name", ["encoder_leaves", "top_down", "backbone"])
+@pytest.mark.parametrize(
+    "name", ["encoder_leaves", "top_down", "backbone", "spinn_mimll", "rl_spinn_mil", "gumbel_pairs", "random_root"]
+)
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_checkpoints_of_every_format_version_give_their_outputs(version, name):
     folder = FIXTURES / f"v{version}" / name
@@ -145,6 +165,7 @@ def test_checkpoints_of_every_format_version_give_their_outputs(version, name):
     model, info = auto_class.from_pretrained(folder, output_loading_info=True)
     assert not any(info.values())
     expected = json.loads((folder / "outputs.json").read_text())
-    output = model(**AutoTokenizer.from_pretrained(folder)(expected.pop("texts"), padding=True, return_tensors="pt"))
+    texts = expected.pop("texts"), expected.pop("text_pairs", None)
+    output = model(**AutoTokenizer.from_pretrained(folder)(*texts, padding=True, return_tensors="pt"))
     for field, values in expected.items():
         torch.testing.assert_close(output[field], torch.tensor(values), atol=1e-4, rtol=1e-4)

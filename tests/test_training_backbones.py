@@ -81,7 +81,13 @@ def flags(folder, tmp_path):
 @pytest.mark.parametrize("head", ["yield", "root", "mil", "mimll"])
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_backbone_learns_under_every_head(cli, flags, folder, tmp_path, preset, head):
-    cli(*flags(preset, "one.jsonl", 60 if preset == "st-gumbel" else 25), "--head", head, "--leaf_gru", head in ("yield", "mil"))
+    cli(
+        *flags(preset, "one.jsonl", 60 if preset == "st-gumbel" else 25),
+        "--head",
+        head,
+        "--leaf_gru",
+        head in ("yield", "mil"),
+    )
     assert json.loads(cli("evaluate", tmp_path, "--data", folder / "one.jsonl", "--json"))["accuracy"] > 0.8
     result = json.loads(cli("explain", tmp_path, "--input", folder / "one.jsonl", "--format", "jsonl").splitlines()[0])
     assert {span["label"] for span in result["spans"]} == {result["labels"][0]["label"]}

@@ -105,11 +105,13 @@ def test_the_known_answers_for_snli_dev(cli, shared):
     assert found == [27.378, 26.830, 4.398, 65.614, 11.824]
 
 
-def test_binarising_snlis_full_parses_gives_its_binary_ones(shared):
+def test_snlis_labelled_parses_lie_within_its_binary_ones(shared):
     with gzip.open(shared / "data" / "snli" / "snli_1.0_dev.jsonl.gz", "rt") as file:
         for row in map(json.loads, file.readlines()[:500]):
             full = parse_brackets(row["sentence1_parse"], labelled=True)
-            assert binarised(full) == parse_brackets(row["sentence1_binary_parse"], labelled=False)
+            binary = parse_brackets(row["sentence1_binary_parse"], labelled=False)
+            assert full.words == binary.words and binarised(binary) == binary
+            assert full.spans <= binary.spans & binarised(full).spans
 
 
 def test_the_treebank_sample_is_read_whole(shared):

@@ -33,7 +33,7 @@ def run_parse(argv: Sequence[str]) -> None:
     config = load_config(args.model)
     if not isinstance(config, BackboneConfig | SymNeuralConfig):
         raise InputError(f"{args.model} is not a symneural model, so it has no trees.")
-    backbone = getattr(config, "backbone_config", config)
+    backbone = config.backbone_config if isinstance(config, SymNeuralConfig) else config
     if getattr(config, "given_trees", False) or backbone.parser == "given":
         raise InputError(f"{args.model} was trained on given trees, so it has no parser of its own.")
     if args.trees_from == "chart" and (backbone.contextual_leaves or not backbone.has_chart):

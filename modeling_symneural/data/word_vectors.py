@@ -21,7 +21,7 @@ def read_word_vectors(path: Path, limit: int | None = None) -> dict[str, np.ndar
         try:
             vector = np.array(values, dtype=np.float32)
         except ValueError:
-            vector = np.zeros(0)
+            vector = np.zeros(0, dtype=np.float32)
         if not 0 < len(vector) == size or not np.isfinite(vector).all():
             raise InputError(f"{path}, line {number}: expected a word and {size or 'its'} numbers, parted by spaces.")
         vectors.setdefault(word, vector)

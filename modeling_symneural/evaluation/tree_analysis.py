@@ -22,7 +22,7 @@ _PUNCTUATION = re.compile(r"""[,.:;?!#$'"()\[\]{}…–—-]+""")
 
 
 def binarised(tree: Bracketing) -> Bracketing:
-    """A node of more than two children branches to the right, as in SNLI's binary parses."""
+    """A node of more than two children branches to the right."""
     change = [0] * (len(tree.words) + 1)
     for start, end in tree.spans:
         change[start] += 1

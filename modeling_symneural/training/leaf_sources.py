@@ -91,7 +91,7 @@ def load_word_vectors(source: str, limit: int | None) -> tuple[torch.Tensor, Any
         return norm(table - table.mean(0)), load_tokenizer(source)
     vectors = read_word_vectors(Path(source), limit)
     special = list(_SPECIAL_TOKENS.values())
-    rows = dict.fromkeys(special, np.mean(list(vectors.values()), 0)) | vectors
+    rows: dict[str, Any] = dict.fromkeys(special, np.mean(list(vectors.values()), 0)) | vectors
     ids = {word: index for index, word in enumerate(rows)}
     backend = Tokenizer(models.WordLevel(ids, "[UNK]"))
     backend.normalizer = normalizers.BertNormalizer(strip_accents=False, lowercase=all(w == w.lower() for w in vectors))
