@@ -25,8 +25,9 @@ from .common import benchmark_parser, parse, run, stored, trivial_trees
 LEARNED = ("spinn", "spinn-nc", "st-gumbel", "rl-spinn")
 CONTROLS = {"left-branching": "left", "right-branching": "right", "balanced": "balanced", "random-trees": "random"}
 SMALL = (
-    "--config_overrides", "hidden_size=48,tracker_size=32,pair_hidden_size=256", "--num_train_epochs", "4",
+    "--config_overrides", "hidden_size=48,tracker_size=32,pair_hidden_size=256", "--num_train_epochs", "3",
     "--per_device_train_batch_size", "64", "--learning_rate", "4e-3", "--parser_learning_rate", "8e-3",
+    "--train_sampling_strategy", "group_by_length",
 )  # fmt: skip
 
 

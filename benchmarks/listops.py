@@ -30,7 +30,7 @@ OPERATORS: dict[str, Callable[[Sequence[int]], int]] = {
 MAX_DEPTH = 20
 TRAINING_ROWS = 90000
 LONGEST_TRAINING_ROW = 20  # in tokens; ST-Gumbel's cost is quadratic in it
-STEPS = {"spinn-pi-nt": 6000, "rl-spinn": 2000, "st-gumbel": 2000}
+STEPS = {"spinn-pi-nt": 10000, "rl-spinn": 2500, "st-gumbel": 2500}
 
 
 def expression(rng: random.Random, depth: int = 1) -> tuple[int, str]:
@@ -74,8 +74,8 @@ def measure(data: Path, folder: Path, preset: str, split: str, flags: Sequence[s
     metrics = run(
         "train", folder, "--train_file", train, "--model_name_or_path", preset, "--head", "root",
         "--word_vectors", folder / "vectors.txt", "--leaf_gru", "false",
-        "--config_overrides", "hidden_size=64,hidden_dropout_prob=0", "--max_steps", STEPS[preset],
-        "--per_device_train_batch_size", 64, "--learning_rate", 1e-2, *flags,
+        "--config_overrides", "hidden_size=96,hidden_dropout_prob=0", "--max_steps", STEPS[preset],
+        "--per_device_train_batch_size", 128, "--learning_rate", 1e-2, *flags,
     )  # fmt: skip
 
     held_out = sorted(test if split == "test" else dev, key=lambda example: len(example.text))

@@ -7,15 +7,15 @@ Each figure is a ratio of CPU times: the median over rounds in which the two sid
 highest. Trees come from models that are trained first; the peers' weights do not affect their speed.
 """
 
+import ctypes
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-import tracemalloc
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate, chain, cycle, pairwise
+from itertools import chain, cycle, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -172,17 +172,18 @@ def training(task: Task) -> dict[str, Any]:
     }
 
 
-def peak_bytes(job: Job) -> float:
-    """The most that the job's tensors take at once, plus the same for Python's and NumPy's objects."""
-    with torch.autograd.profiler.profile(profile_memory=True) as profile:
-        job()
-    events = [event for event in profile.kineto_results.events() if event.name() == "[memory]"]
-    tensors = max(accumulate(event.nbytes() for event in sorted(events, key=lambda event: event.start_ns())))
-    tracemalloc.start()
+def _peak_mib(status: str) -> float:
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def peak_memory(job: Job) -> float:
+    """By how much the job raises the resident memory at most, in MiB. It needs Linux and glibc."""
     job()
-    objects = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return tensors + objects
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = _peak_mib(Path("/proc/self/status").read_text())
+    job()
+    return _peak_mib(Path("/proc/self/status").read_text()) - before
 
 
 def streaming(task: Task) -> dict[str, Any]:
@@ -201,7 +202,7 @@ def streaming(task: Task) -> dict[str, Any]:
             status = subprocess.check_output(
                 [sys.executable, "-c", code, "explain", str(task.folder), *files], text=True
             )
-            peaks[f"{count} rows"] = int(status.partition("VmHWM:")[2].split()[0]) / 1024
+            peaks[f"{count} rows"] = _peak_mib(status)
     return peaks
 
 
@@ -223,7 +224,7 @@ def length(task: Task) -> dict[str, Any]:
     for chained in (False, True):
         by_length = {count: jobs(count, chained) for count in (40, 400, 4000)}
         for mode in ("inference", "training"):
-            peaks = {count: peak_bytes(modes[mode]) for count, modes in by_length.items()}
+            peaks = {count: peak_memory(modes[mode]) for count, modes in by_length.items()}
             for short, long in pairwise(by_length):
                 times = ratio(by_length[long][mode], by_length[short][mode], 3)
                 name = f"{mode}, {'chain' if chained else 'parsed'}, from {short}"

@@ -14,7 +14,7 @@ Projected = tuple[Tensor, Tensor, Tensor]  # queries, keys and values: [slots, p
 
 def norm(states: Tensor) -> Tensor:
     """Layer normalisation with no learned scale or shift."""
-    return F.layer_norm(states, states.shape[-1:], eps=1e-5)
+    return torch.layer_norm(states, states.shape[-1:], eps=1e-5)
 
 
 def gelu(states: Tensor) -> Tensor:
@@ -44,9 +44,12 @@ class SlotLayer(nn.Module):
     def project_tasks(self, tasks: Tensor) -> Projected:
         return self._project(tasks, self.roles.weight[0])
 
+    def _add(self, slots: Tensor, change: Tensor) -> Tensor:
+        return norm(slots + (self.dropout(change) if self.training else change))
+
     def _update(self, slots: Tensor, attended: Tensor) -> Tensor:
-        slots = norm(slots + self.dropout(self.output(attended.flatten(-2))))
-        return norm(slots + self.dropout(self.contract(gelu(self.expand(slots)))))
+        slots = self._add(slots, self.output(attended.flatten(-2)))
+        return self._add(slots, self.contract(gelu(self.expand(slots))))
 
     def forward(
         self, tasks: Tensor, children: Tensor, projected: Projected | None = None, *, tasks_only: bool = False

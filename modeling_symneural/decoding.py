@@ -48,7 +48,7 @@ def scored_trees(tree: Encoding, log_probs: np.ndarray) -> Iterator[ScoredTree]:
     forest = tree.forest
     for cells in forest.rows_in_preorder():
         size = 2 * (forest.end[cells] - forest.start[cells]) - 1
-        right = np.where(tree.words[cells] > 1, np.arange(1, len(cells) + 1) + np.roll(size, -1), 0)
+        right = np.where(tree.words[cells] > 1, np.arange(1, len(cells) + 1) + np.append(size[1:], 0), 0)
         yield ScoredTree(log_probs[cells], right.tolist(), size.tolist())
 
 

@@ -56,7 +56,7 @@ class Forest:
         return np.lexsort((-self.end, self.start))
 
     def rows_in_preorder(self) -> list[np.ndarray]:
-        return np.split(self.preorder, np.cumsum(np.bincount(self.row))[:-1])
+        return [self.preorder[start:end] for start, end in pairwise([0, *np.bincount(self.row).cumsum().tolist()])]
 
     def places(self, splits: np.ndarray, first: int) -> np.ndarray:
         """[cells] of a tree: their rows in a table that starts with the leaves, and has the other cells from row
@@ -93,21 +93,29 @@ class Forest:
         `step(pairs, owner, size)` gets the children's values [candidates, 2, ...] and each candidate's cell
         [candidates], counted within the wave. It returns the values of the wave's `size` cells.
         """
-        children = torch.as_tensor(self.children, device=leaves.device)
-        parent = torch.as_tensor(self.parent, device=leaves.device)
+        first_cell = self.wave_ends[np.searchsorted(self.wave_ends, self.parent, side="right") - 1]
+        sizes = [wave.candidates.stop - wave.candidates.start for wave in self.waves]
+        children = torch.as_tensor(self.children.ravel(), device=leaves.device).split_with_sizes([2 * n for n in sizes])
+        owners = torch.as_tensor(self.parent - first_cell, device=leaves.device).split_with_sizes(sizes)
         table = WaveTable(leaves, self.num_cells)
-        for cells, candidates in self.waves:
-            pairs = table.read(children[candidates].flatten()).unflatten(0, (-1, 2))
-            table.append(step(pairs, parent[candidates] - cells.start, cells.stop - cells.start))
+        for (cells, _), index, owner, size in zip(self.waves, children, owners, sizes, strict=True):
+            pairs = table.read(index).view(size, 2, *leaves.shape[1:])
+            table.append(step(pairs, owner, cells.stop - cells.start))
         return table.finish()
 
-    def pad(self, values: Tensor, fill: float) -> Tensor:
-        """[cells, ...] of a tree to [batch, nodes, ...], in pre-order."""
+    @cached_property
+    def _padded(self) -> np.ndarray:
         counts = np.bincount(self.row)
         index = np.full((len(counts), counts.max()), self.num_cells)
         index[np.arange(counts.max()) < counts[:, None]] = self.preorder
+        return index
+
+    def pad(self, values: Tensor, fill: float) -> Tensor:
+        """[cells, ...] of a tree to [batch, nodes, ...], in pre-order."""
+        if len(self._padded) == 1:
+            return values[torch.as_tensor(self._padded, device=values.device)]
         filler = values.new_full((1, *values.shape[1:]), fill)
-        return torch.cat([values, filler])[torch.as_tensor(index, device=values.device)]
+        return torch.cat([values, filler])[torch.as_tensor(self._padded, device=values.device)]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from .composer import norm
 from .configuration_fast_r2d2 import FastR2D2Config
 from .words import Units
 
-_TOKENS_PER_PASS = 32768  # bounds the memory of the encoder's attention
+# These bound the encoder's memory. A CPU gains nothing from larger passes.
+_TOKENS_PER_PASS, _TOKENS_PER_PASS_ON_CPU = 32768, 2048
 
 
 def pool(tokens: Tensor, units: Units) -> Tensor:
@@ -117,12 +118,11 @@ class EncoderLeaves(nn.Module):
             name, values = "input_ids", torch.as_tensor(input_ids.ravel()[index], device=device)
         else:
             name, values = "inputs_embeds", inputs_embeds.flatten(0, 1)[torch.as_tensor(index, device=device)]
-        masks = torch.as_tensor(index >= 0, device=device).long()
-        step = max(_TOKENS_PER_PASS // width, 1)
-        states = [
-            self.encoder(**{name: part}, attention_mask=mask).last_hidden_state
-            for part, mask in zip(values.split(step), masks.split(step), strict=True)
-        ]
+        step, states = max((_TOKENS_PER_PASS_ON_CPU if device.type == "cpu" else _TOKENS_PER_PASS) // width, 1), []
+        for first in range(0, len(windows), step):
+            used = index[first : first + step] >= 0
+            mask = None if used.all() else torch.as_tensor(used, device=device).long()
+            states.append(self.encoder(**{name: values[first : first + step]}, attention_mask=mask).last_hidden_state)
         return torch.cat(states).flatten(0, 1)[torch.as_tensor(np.flatnonzero(answers), device=device)]
 
     def _encode_cached(self, rows: list[np.ndarray], input_ids: np.ndarray, cache: dict[bytes, Tensor]) -> Tensor:

@@ -13,7 +13,7 @@ def at_least_float32(values: Tensor) -> Tensor:
 
 def segment_logsumexp(values: Tensor, segment: Tensor, size: int) -> Tensor:
     """Sum the rows of each segment: [rows, ...] to [size, ...]. `segment` ascends, and no segment is empty."""
-    if len(values) == size:
+    if values.shape[0] == size:
         return values
     shape = (size, *values.shape[1:])
     index = segment.view(-1, *[1] * (values.dim() - 1)).expand_as(values)

@@ -62,7 +62,7 @@ class WaveTable:
         self.append(first)
 
     def append(self, values: Tensor) -> None:
-        rows = slice(self._length, self._length + len(values))
+        rows = slice(self._length, self._length + values.shape[0])
         self._length = rows.stop
         if self._handle is None:
             self.storage[rows] = values

@@ -126,11 +126,11 @@ def find_units(input_ids: np.ndarray, mask: np.ndarray, kinds: np.ndarray, *, wh
     batch_size, width = input_ids.shape
     if input_ids.size and not 0 <= input_ids.min() <= input_ids.max() < len(kinds):
         raise ValueError(f"input_ids must lie in [0, {len(kinds)}). Is this the model's own tokenizer?")
-    kind = np.where(mask, kinds[input_ids], SKIP)
-    edged = np.pad(kind, ((0, 0), (1, 1)), constant_values=SKIP)
-    joins = ((edged[:, :-2] == START) | (edged[:, :-2] == CONTINUE)) & (edged[:, 2:] == CONTINUE)
-    kind = np.where(kind == JOINER, np.where(joins, CONTINUE, ALONE), kind)
-    before = np.pad(kind, ((0, 0), (1, 0)), constant_values=SKIP)[:, :width]
+    edged = np.full((batch_size, width + 2), SKIP)
+    before, kind, after = edged[:, :-2], edged[:, 1:-1], edged[:, 2:]  # views, which follow the writes to `kind`
+    kind[:] = np.where(mask, kinds[input_ids], SKIP)
+    joins = ((before == START) | (before == CONTINUE)) & (after == CONTINUE)
+    kind[:] = np.where(kind == JOINER, np.where(joins, CONTINUE, ALONE), kind)
     starts_word = (kind != CONTINUE) | (before == SKIP) | (before == ALONE)
 
     token_row, position = np.nonzero(kind != SKIP)

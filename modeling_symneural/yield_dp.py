@@ -78,10 +78,16 @@ def inside(scores: NodeScores, untracked: Tensor, tracked: Tensor, exclusive: st
     stops, descends = forest.by_wave(cells=stop), forest.by_wave(candidates=descend[:, None, None])
 
     def step(pairs: Tensor, owner: Tensor, cells: int) -> Tensor:
-        # [subsets, candidates, groups] each
-        first, second = pairs.permute(1, 3, 0, 2).contiguous()
-        joined = segment_logsumexp(first.index_select(0, left) + second.index_select(0, right), subset, 2**size)
-        return torch.logaddexp(next(stops), segment_logsumexp(joined.permute(1, 2, 0) + next(descends), owner, cells))
+        if size == 1 and exclusive == "none":  # every prediction takes this case, so its few terms are written out
+            (left_lacks, left_has), (right_lacks, right_has) = (child.unbind(-1) for child in pairs.unbind(1))
+            present = torch.logaddexp(left_has + torch.logaddexp(right_lacks, right_has), left_lacks + right_has)
+            joined = torch.stack([left_lacks + right_lacks, present], -1)
+        else:
+            # [subsets, candidates, groups] each
+            first, second = pairs.permute(1, 3, 0, 2).contiguous()
+            joined = segment_logsumexp(first.index_select(0, left) + second.index_select(0, right), subset, 2**size)
+            joined = joined.permute(1, 2, 0)
+        return torch.logaddexp(next(stops), segment_logsumexp(joined + next(descends), owner, cells))
 
     return forest.sweep(stop[: forest.num_leaves], step)[torch.as_tensor(forest.roots, device=device)]
 
