@@ -28,18 +28,19 @@ OPERATORS: dict[str, Callable[[Sequence[int]], int]] = {
     "SM": lambda values: sum(values) % 10,
 }
 MAX_DEPTH = 20
-TRAINING_ROWS = 90000
-LONGEST_TRAINING_ROW = 20  # in tokens; ST-Gumbel's cost is quadratic in it
-STEPS = {"spinn-pi-nt": 10000, "rl-spinn": 2500, "st-gumbel": 2500}
+TRAINING_ROWS = 200000
+LONGEST_TRAINING_ROW = 24  # in tokens; ST-Gumbel's cost is quadratic in it
+STEPS = {"spinn-pi-nt": 8000, "rl-spinn": 2000, "st-gumbel": 2000}
 
 
-def expression(rng: random.Random, depth: int = 1) -> tuple[int, str]:
+def expression(rng: random.Random, operators: Sequence[str], depth: int = 1) -> tuple[int, str]:
     """A value and its tree. Operators lack their opening bracket, which a tokenizer would split off."""
-    tree = operator = rng.choice(list(OPERATORS))
+    tree = operator = rng.choice(operators)
     values = []
     for _ in range(rng.randint(2, 5)):
         digit = rng.randrange(10)
-        value, part = expression(rng, depth + 1) if depth < MAX_DEPTH and rng.random() < 0.25 else (digit, str(digit))
+        nested = depth < MAX_DEPTH and rng.random() < 0.25
+        value, part = expression(rng, operators, depth + 1) if nested else (digit, str(digit))
         values.append(value)
         tree = f"( {tree} {part} )"
     return OPERATORS[operator](values), f"( {tree} ] )"
@@ -49,11 +50,11 @@ def _example(value: int | str, tree: str) -> Example:
     return Example(" ".join(part for part in tree.split() if part not in "()"), (str(value),), tree=tree)
 
 
-def generate(seed: int, excluded: Sequence[Example]) -> Iterator[Example]:
+def generate(seed: int, operators: Sequence[str], excluded: Sequence[Example]) -> Iterator[Example]:
     """With repeats, so that the short expressions, which teach the operators, are frequent."""
     rng, seen = random.Random(seed), {example.text for example in excluded}
     while True:
-        if (example := _example(*expression(rng))).text not in seen:
+        if (example := _example(*expression(rng, operators))).text not in seen:
             yield example
 
 
@@ -61,9 +62,11 @@ def measure(data: Path, folder: Path, preset: str, split: str, flags: Sequence[s
     lines = (data / "listops" / "test_d20s.tsv").read_text(encoding="utf-8").replace("[", "").splitlines()
     test = [_example(*line.split("\t")) for line in lines]
     # As in the test set, no expression counts twice.
-    distinct = {example.text: example for example in islice(generate(1, test), 30000)}
+    distinct = {example.text: example for example in islice(generate(1, list(OPERATORS), test), 30000)}
     dev = random.Random(0).sample(list(distinct.values()), 1000)
-    short = (example for example in generate(0, test + dev) if example.text.count(" ") < LONGEST_TRAINING_ROW)
+    # The sum is by far the hardest to learn, so training has it three times as often as each other operator.
+    stream = generate(0, [*OPERATORS, "SM", "SM"], test + dev)
+    short = (example for example in stream if example.text.count(" ") < LONGEST_TRAINING_ROW)
     given = preset == "spinn-pi-nt"
     rows = ({"text": row.text, "labels": row.labels} | ({"tree": row.tree} if given else {}) for row in short)
     train = write_rows(folder / "train.jsonl", islice(rows, TRAINING_ROWS))
@@ -74,8 +77,8 @@ def measure(data: Path, folder: Path, preset: str, split: str, flags: Sequence[s
     metrics = run(
         "train", folder, "--train_file", train, "--model_name_or_path", preset, "--head", "root",
         "--word_vectors", folder / "vectors.txt", "--leaf_gru", "false",
-        "--config_overrides", "hidden_size=96,hidden_dropout_prob=0", "--max_steps", STEPS[preset],
-        "--per_device_train_batch_size", 128, "--learning_rate", 1e-2, *flags,
+        "--config_overrides", "hidden_size=128,hidden_dropout_prob=0", "--max_steps", STEPS[preset],
+        "--per_device_train_batch_size", 128, "--learning_rate", 7e-3, "--weight_decay", 0.05, *flags,
     )  # fmt: skip
 
     held_out = sorted(test if split == "test" else dev, key=lambda example: len(example.text))

@@ -2,10 +2,13 @@
 
 A cell's cost for a label is the mean, over the words of the text, of what each word inside the cell costs:
 
-    length_prior + word_prior * (doubt + commonness * min(10 * doubt, 1) - 0.75)
+    length_prior + word_prior * (lacking + commonness * min(10 * doubt, 1) - 0.75)
 
 - doubt: P(no label | the word occurs) / P(no label), at most 1. It is 0 for a word that proves the label, and 1 for
-  one that says nothing. Without the division, such a word would look cheap for a frequent label.
+  one that says nothing.
+- lacking: in multi-label data P(no label | the word occurs), so a label that most texts have, such as a film's plot,
+  may take the words that no other label claims. In single-label data no other label competes for them, and a span
+  would grow over all of them, so there it is the doubt.
 - commonness: from 0 for a word in one row of a thousand to 1 for a word in one row of ten, on a log scale.
 
 The first term prefers short spans. The second, from token and label counts alone, draws in the words that go with
@@ -25,7 +28,7 @@ from .yield_dp import NodeScores
 class WordCosts:
     """The bracket above, for each token of a training set and each label. A word counts as its first token."""
 
-    def __init__(self, rows: Iterable[tuple[Sequence[int], Sequence[int]]], num_labels: int) -> None:
+    def __init__(self, rows: Iterable[tuple[Sequence[int], Sequence[int]]], num_labels: int, multi_label: bool) -> None:
         """rows: each training text's token ids and label ids."""
         unique = [(np.unique(tokens).astype(np.int64), np.array(labels, dtype=np.int64)) for tokens, labels in rows]
         self.tokens, frequency = np.unique(np.concatenate([tokens for tokens, _ in unique]), return_counts=True)
@@ -33,9 +36,11 @@ class WordCosts:
         for tokens, labels in unique:
             together[np.ix_(np.searchsorted(self.tokens, tokens), labels)] += 1
         overall = np.bincount(np.concatenate([labels for _, labels in unique]), minlength=num_labels) / len(unique)
-        doubt = np.minimum((1 - together / frequency[:, None]) / np.maximum(1 - overall, 1e-9), 1)
+        lacking = 1 - together / frequency[:, None]
+        doubt = np.minimum(lacking / np.maximum(1 - overall, 1e-9), 1)
         commonness = np.clip((np.log10(frequency / len(unique)) + 3) / 2, 0, 1)[:, None]
-        self.costs = (doubt + commonness * np.minimum(10 * doubt, 1) - 0.75).astype(np.float32)
+        lacking = lacking if multi_label else doubt
+        self.costs = (lacking + commonness * np.minimum(10 * doubt, 1) - 0.75).astype(np.float32)
 
     def of(self, tokens: np.ndarray) -> np.ndarray:
         """[tokens, num_labels]; 0 for a token that the training set lacks."""

@@ -192,7 +192,7 @@ def test_every_tensor_is_made_on_the_models_device(pair):
     model, tokenizer = pair
     inputs, labels = encode(tokenizer), gold(model)
     neutral = torch.arange(len(TEXTS)) == 1 if model.config.head == "yield" else None
-    model.word_costs = WordCosts([([5, 6], [0])], 3)
+    model.word_costs = WordCosts([([5, 6], [0])], 3, True)
     model.config.self_supervised_weight = float(pretrains(model))
     with torch.device("meta"):
         output = model.train()(**inputs, labels=labels, neutral=neutral, output_subtree_logits=True)

@@ -84,11 +84,12 @@ def test_full_permutation_states_its_limit():
         full_permutation_loss(case.scores(), np.ones((3, 9), dtype=bool), case.lengths, "none")
 
 
-def test_span_prior_weights_each_label_tree_by_its_spans(case):
+@pytest.mark.parametrize("multi_label", [True, False])
+def test_span_prior_weights_each_label_tree_by_its_spans(case, multi_label):
     forest, tokens = case.forest, np.array([5, 6, 7, 5, 9, 6, 6, 4])
     rows = [([5, 6], [0]), ([5, 7, 7], [0, 2]), ([6, 9], [])] + [([3], [1])] * 97
     encoding = Encoding(forest, None, None, forest.end - forest.start, forest.start, tokens)
-    scores = with_span_prior(case.scores(), encoding, 0.7, 1.3, WordCosts(rows, 3))
+    scores = with_span_prior(case.scores(), encoding, 0.7, 1.3, WordCosts(rows, 3, multi_label))
 
     def word_cost(token, label):
         having = [labels for ids, labels in rows if token in ids]
@@ -96,7 +97,8 @@ def test_span_prior_weights_each_label_tree_by_its_spans(case):
             return 0.7
         lacking = sum(label not in labels for labels in having) / len(having)
         doubt = min(1, lacking / (sum(label not in labels for _, labels in rows) / 100))
-        return 0.7 + 1.3 * (doubt + min(10 * doubt, 1) * (math.log10(len(having) / 100) + 3) / 2 - 0.75)
+        first = lacking if multi_label else doubt
+        return 0.7 + 1.3 * (first + min(10 * doubt, 1) * (math.log10(len(having) / 100) + 3) / 2 - 0.75)
 
     found = nothing_outside(scores, torch.ones(3, 3, dtype=torch.bool))
     for row, length in enumerate(case.lengths):

@@ -31,7 +31,7 @@ class SpanPriorCallback(TrainerCallback):
         model, dataset = kwargs["model"], kwargs["train_dataloader"].dataset
         # A stream cannot be counted beforehand.
         if model.config.head == "yield" and model.config.word_prior and hasattr(dataset, "__len__"):
-            model.word_costs = WordCosts(_tokens_and_labels(dataset), model.config.num_labels)
+            model.word_costs = WordCosts(_tokens_and_labels(dataset), model.config.num_labels, model.config.multi_label)
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         progress = state.global_step / state.max_steps
