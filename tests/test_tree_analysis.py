@@ -72,6 +72,10 @@ def test_node_labels_are_told_from_words(write, text, words):
     assert read_trees(write("trees", text))[0].words == words.split()
 
 
+def test_trees_may_share_a_line(write):
+    assert read_trees(write("one", " ".join(TREEBANK.split()))) == read_trees(write("two", TREEBANK))
+
+
 def test_a_flag_settles_whether_there_are_node_labels(cli, write):
     assert cli("trees", write("trees", "(A (B C))"), "--sentences", "--node_labels", "none") == "A B C\n"
 
@@ -84,6 +88,7 @@ def test_a_flag_settles_whether_there_are_node_labels(cli, write):
         ("( a b )", "sentence 2, 'c d', is in only one"),
         ("( a b )\n( c ( d )", "line 2: this tree leaves a bracket open"),
         ("( a b ) )", "line 1"),
+        ("( a b )\n1\t( c d )", "line 2: '1\\t( c d )' is not a bracketed tree"),
         ("a b\nc d", "not a bracketed tree"),
         ('{"text": "a b"}\n{"text": "c d"}', "sentence1_binary_parse"),
         ("", "no trees"),

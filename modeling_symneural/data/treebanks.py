@@ -17,17 +17,24 @@ _TAGGED_WORD = re.compile(r"\(\s*[^\s()]+\s+[^\s()]+\s*\)")
 
 
 def _tree_texts(file: TextFile) -> Iterator[tuple[int, str]]:
-    """Each tree with its first line. A tree ends with the line on which its brackets balance."""
-    first, lines, depth = 0, list[str](), 0
+    """Each tree with its first line. A tree ends where its brackets balance, and a word alone on a line is one too."""
+    first, parts, depth = 0, list[str](), 0
     for number, line in enumerate(file, 1):
-        if lines or (line.strip() and not line.startswith("*x*")):  # the treebank's copyright notice
-            first = first if lines else number
-            lines.append(line)
-            depth += line.count("(") - line.count(")")
-            if depth <= 0:
-                yield first, "".join(lines).strip()
-                lines, depth = [], 0
-    if lines:
+        if not depth and line.startswith("*x*"):  # the treebank's copyright notice
+            continue
+        for part in re.split("([()])", line):
+            depth += (part == "(") - (part == ")")
+            if parts or part == "(":
+                first = first if parts else number
+                parts.append(part)
+                if not depth:
+                    yield first, "".join(parts)
+                    parts = []
+            elif part.strip():
+                if part != line or len(line.split()) > 1:
+                    raise InputError(f"{file.path}, line {number}: {line.strip()[:60]!r} is not a bracketed tree.")
+                yield number, line.strip()
+    if parts:
         raise InputError(f"{file.path}, line {first}: this tree leaves a bracket open.")
 
 
@@ -72,8 +79,6 @@ def read_trees(path: str | Path, node_labels: bool | None = None) -> list[Bracke
     labelled = _has_node_labels([tree for _, tree in texts]) if node_labels is None else node_labels
     trees = []
     for place, text in texts:
-        if "(" not in text and len(text.split()) > 1:
-            raise InputError(f"{place}: {text[:60]!r} is not a bracketed tree.")
         try:
             trees.append(parse_brackets(text, labelled=labelled))
         except ValueError as error:
