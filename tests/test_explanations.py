@@ -21,7 +21,8 @@ def never_boring():
     good = np.array([0.9, 0.8, 0.1, 0.7, 0.2, 0.05, 0.85, 0.1, 0.95])
     yields = np.stack([np.where(np.arange(9) == 5, 0.9, 0.01), good], 1)
     probabilities = np.concatenate([yields, np.zeros((9, 1)), 1 - yields.sum(1, keepdims=True)], 1)
-    return LabelTree(text, offsets, ["bad", "good", "T", "NT"], tokens, probabilities, yields, np.array([1] + [-1] * 8))
+    decoded = np.array([1] + [-1] * 8)
+    return LabelTree(text, offsets, ["bad", "good", "T", "NT"], tokens, probabilities, yields, decoded, [(0, 1)])
 
 
 def test_cores_are_the_smallest_parts_that_carry_the_label(never_boring):

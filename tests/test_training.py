@@ -164,7 +164,7 @@ def test_training_and_predicting_on_given_trees(train, cli, cli_error, tmp_path)
     lines = cli("explain", folder, "--input", file, "--tree_column_name", "parse", "--tree", "--format", "jsonl")
     for result in map(json.loads, lines.splitlines()):
         assert all(result["tree"][node["parent"]]["start"] == 0 for node in result["tree"][1:])
-    assert "parser is untrained" in cli_error("explain", folder, "play jazz")
+    assert "trained on given trees" in cli_error("explain", folder, "play jazz")
 
 
 def test_accumulation_equals_the_larger_batch(train, pretrain, text_file, encoder_folder):
