@@ -1,4 +1,4 @@
-"""Tables 1 to 4 of Williams, Drozdov and Bowman (2018): accuracy on sentence pairs, and what the trees are like.
+"""Tables 1 to 4 of Williams, Drozdov and Bowman (2017): accuracy on sentence pairs, and what the trees are like.
 
     python -m benchmarks.latent_trees [PRESET ...] [--train F] [--dev F] [--test F] [--treebank F] [flags of train]
 

@@ -1,4 +1,4 @@
-"""Configuration of the TreeLSTM backbones that Williams, Drozdov and Bowman (2018) compare."""
+"""Configuration of the TreeLSTM backbones that Williams, Drozdov and Bowman (2017) compare."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""SPINN, RL-SPINN, ST-Gumbel and their controls (Williams, Drozdov and Bowman, 2018), as one backbone."""
+"""SPINN, RL-SPINN, ST-Gumbel and their controls (Williams, Drozdov and Bowman, 2017), as one backbone."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Are these trees syntax? The measures of Williams, Drozdov and Bowman (2018), sections 5 to 7.
+"""Are these trees syntax? The measures of Williams, Drozdov and Bowman (2017), sections 5 to 7.
 
 There are two conventions. "binary" is theirs: all words count, the whole sentence is a span, and trees are binarised.
 "induction" is that of grammar induction: punctuation is removed, the whole sentence is no span, and trees stay as
