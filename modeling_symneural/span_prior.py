@@ -2,17 +2,23 @@
 
 A cell's cost for a label is the mean, over the words of the text, of what each word inside the cell costs:
 
-    length_prior + word_prior * (lacking + commonness * min(10 * doubt, 1) - 0.75)
+    length_prior + word_prior * (weight - 0.75)
 
-- doubt: P(no label | the word occurs) / P(no label), at most 1. It is 0 for a word that proves the label, and 1 for
-  one that says nothing.
-- lacking: in multi-label data P(no label | the word occurs), so a label that most texts have, such as a film's plot,
-  may take the words that no other label claims. In single-label data no other label competes for them, and a span
-  would grow over all of them, so there it is the doubt.
+    multi-label data:   weight = lacking + commonness * min(10 * doubt, 1)
+    single-label data:  weight = smoothed doubt * (1 + commonness)
+
+- lacking: P(no label | the word occurs). A label that most texts have, such as a film's plot, may thus take the words
+  that no other label claims.
+- doubt: lacking / P(no label), at most 1. It is 0 for a word that proves the label, and 1 for one that says nothing.
+- smoothed doubt: the same, as if the word occurred in three more rows in which it says nothing.
 - commonness: from 0 for a word in one row of a thousand to 1 for a word in one row of ten, on a log scale.
 
 The first term prefers short spans. The second, from token and label counts alone, draws in the words that go with
-the label, if they are rare or all but prove it, and keeps out a word such as "the". Neither has a part in prediction.
+the label and keeps out a word such as "the". Neither has a part in prediction.
+
+Multi-label data favours rare words, because a slot's value is rare and its cue, such as "from", is common. In
+single-label data each rare word would seem to prove its row's only label, and the model would classify by names and
+not by a verb such as "book".
 """
 
 from collections.abc import Iterable, Sequence
@@ -39,8 +45,11 @@ class WordCosts:
         lacking = 1 - together / frequency[:, None]
         doubt = np.minimum(lacking / np.maximum(1 - overall, 1e-9), 1)
         commonness = np.clip((np.log10(frequency / len(unique)) + 3) / 2, 0, 1)[:, None]
-        lacking = lacking if multi_label else doubt
-        self.costs = (lacking + commonness * np.minimum(10 * doubt, 1) - 0.75).astype(np.float32)
+        if multi_label:
+            weights = lacking + commonness * np.minimum(10 * doubt, 1)
+        else:
+            weights = (frequency[:, None] * doubt + 3) / (frequency[:, None] + 3) * (1 + commonness)
+        self.costs = (weights - 0.75).astype(np.float32)
 
     def of(self, tokens: np.ndarray) -> np.ndarray:
         """[tokens, num_labels]; 0 for a token that the training set lacks."""

@@ -97,8 +97,10 @@ def test_span_prior_weights_each_label_tree_by_its_spans(case, multi_label):
             return 0.7
         lacking = sum(label not in labels for labels in having) / len(having)
         doubt = min(1, lacking / (sum(label not in labels for _, labels in rows) / 100))
-        first = lacking if multi_label else doubt
-        return 0.7 + 1.3 * (first + min(10 * doubt, 1) * (math.log10(len(having) / 100) + 3) / 2 - 0.75)
+        commonness = (math.log10(len(having) / 100) + 3) / 2
+        if multi_label:
+            return 0.7 + 1.3 * (lacking + min(10 * doubt, 1) * commonness - 0.75)
+        return 0.7 + 1.3 * (np.mean([doubt] * len(having) + [1, 1, 1]) * (1 + commonness) - 0.75)
 
     found = nothing_outside(scores, torch.ones(3, 3, dtype=torch.bool))
     for row, length in enumerate(case.lengths):
@@ -107,6 +109,13 @@ def test_span_prior_weights_each_label_tree_by_its_spans(case, multi_label):
             cost = sum(word_cost(t, x) for cell, x in stops for t in tokens[forest.start[cell] : forest.end[cell]])
             total += probability * math.exp(-cost / length)
         assert found[row].item() == pytest.approx(math.log(total), abs=1e-5)
+
+
+def test_a_single_label_prefers_its_cue_to_a_word_seen_once():
+    cue, the, name = 1, 2, 100
+    rows = [([cue, the, name + row], [0]) for row in range(500)] + [([the], [1])] * 480 + [([cue, the], [1])] * 20
+    costs = WordCosts(rows, 2, multi_label=False).of(np.array([cue, name, the]))[:, 0]
+    assert costs[0] < 0 <= costs[1] < costs[2]
 
 
 PROGRAMS = {

@@ -63,7 +63,7 @@ class ClassifierArguments(_ModelArguments):
     exclusive: str | None = _setting("Mutual exclusiveness.", choices=["none", "paper", "exact"])
     chart_sum: bool | None = _setting("Whether labels teach the parser through the chart.")
     length_prior: float | None = _setting("More gives shorter spans.")
-    word_prior: float | None = _setting("More keeps common words out of spans, and draws rare ones in.")
+    word_prior: float | None = _setting("More ties spans closer to the words that go with the label.")
     ramp_priors: bool = _flag("Whether the priors rise from 0, or apply from the first step.", True)
     self_supervised_weight: float | None = _setting("1 gives the paper's Eq. 6.")
 
