@@ -15,6 +15,7 @@ from .words import Units
 
 # These bound the encoder's memory. A CPU gains nothing from larger passes.
 _TOKENS_PER_PASS, _TOKENS_PER_PASS_ON_CPU = 32768, 2048
+_PADDING_PER_PASS = 64  # tokens; on a CPU, about what one more pass of training costs
 
 
 def pool(tokens: Tensor, units: Units) -> Tensor:
@@ -63,6 +64,17 @@ def _windows(length: int, limit: int) -> Iterator[tuple[np.ndarray, slice]]:
         stop = length if start + inner == length - 1 else start + inner - margin
         yield np.r_[0, start : start + inner, length - 1], slice(done - start + 1, stop - start + 1)
         done = stop
+
+
+def similar_lengths(lengths: np.ndarray) -> list[np.ndarray]:
+    """Row numbers in groups that need little padding, each with its longest row first."""
+    order, groups = np.argsort(-lengths, kind="stable"), []
+    while len(order):
+        padding = np.cumsum(lengths[order[0]] - lengths[order])
+        size = min(int((padding <= _PADDING_PER_PASS).sum()), max(_TOKENS_PER_PASS_ON_CPU // lengths[order[0]], 1))
+        groups.append(order[:size])
+        order = order[size:]
+    return groups
 
 
 class EncoderLeaves(nn.Module):
@@ -118,12 +130,23 @@ class EncoderLeaves(nn.Module):
             name, values = "input_ids", torch.as_tensor(input_ids.ravel()[index], device=device)
         else:
             name, values = "inputs_embeds", inputs_embeds.flatten(0, 1)[torch.as_tensor(index, device=device)]
-        step, states = max((_TOKENS_PER_PASS_ON_CPU if device.type == "cpu" else _TOKENS_PER_PASS) // width, 1), []
-        for first in range(0, len(windows), step):
-            used = index[first : first + step] >= 0
+        passes: list[tuple[slice | np.ndarray, slice]]
+        if self.encoder.training and device.type == "cpu":  # over half of a shuffled batch can be padding
+            lengths = (index >= 0).sum(1)
+            passes = [(group, slice(lengths[group[0]])) for group in similar_lengths(lengths)]
+            if inputs_embeds is None:  # once, since each lookup has a gradient as large as the table
+                name, values = "inputs_embeds", self.get_input_embeddings()(values)
+        else:
+            step = max((_TOKENS_PER_PASS_ON_CPU if device.type == "cpu" else _TOKENS_PER_PASS) // width, 1)
+            passes = [(slice(first, first + step), slice(width)) for first in range(0, len(windows), step)]
+        states, place, done = [], np.zeros_like(index), 0
+        for block in passes:
+            used = index[block] >= 0
             mask = None if used.all() else torch.as_tensor(used, device=device).long()
-            states.append(self.encoder(**{name: values[first : first + step]}, attention_mask=mask).last_hidden_state)
-        return torch.cat(states).flatten(0, 1)[torch.as_tensor(np.flatnonzero(answers), device=device)]
+            states.append(self.encoder(**{name: values[block]}, attention_mask=mask).last_hidden_state.flatten(0, 1))
+            place[block] = done + np.arange(used.size).reshape(used.shape)
+            done += used.size
+        return torch.cat(states)[torch.as_tensor(place[answers], device=device)]
 
     def _encode_cached(self, rows: list[np.ndarray], input_ids: np.ndarray, cache: dict[bytes, Tensor]) -> Tensor:
         keys = [input_ids.ravel()[row].tobytes() for row in rows]
