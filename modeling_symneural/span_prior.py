@@ -19,6 +19,10 @@ the label and keeps out a word such as "the". Neither has a part in prediction.
 Multi-label data favours rare words, because a slot's value is rare and its cue, such as "from", is common. In
 single-label data each rare word would seem to prove its row's only label, and the model would classify by names and
 not by a verb such as "book".
+
+In multi-label data, labels that most texts have come together, and single words cannot tell them apart: "boston" goes
+with both origin and destination. For such a label, a word's doubt falls to that of its pair with a commoner neighbour
+("to boston"), smoothed with three rows of the word's own doubt.
 """
 
 from collections.abc import Iterable, Sequence
@@ -31,30 +35,63 @@ from .forest import Encoding
 from .yield_dp import NodeScores
 
 
+class _Counts:
+    """How many rows hold each token, or pair of tokens, and how many of those rows have each label."""
+
+    def __init__(self, keys: Sequence[np.ndarray], gold: np.ndarray) -> None:
+        """keys: each row's; gold: [rows, labels], boolean."""
+        unique = [np.unique(row) for row in keys]
+        self.keys, self.rows = np.unique(np.concatenate(unique), return_counts=True)
+        self.together = np.zeros((len(self.keys), gold.shape[1]), dtype=np.float32)
+        for row, labels in zip(unique, gold, strict=True):
+            self.together[np.ix_(np.searchsorted(self.keys, row), np.flatnonzero(labels))] += 1
+        self.no_label = np.maximum(1 - gold.mean(0), 1e-9)
+
+    def of(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each key's number of rows [keys], and where that is not 0, its lacking and its doubt [keys, labels]."""
+        index = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
+        lacking = 1 - self.together[index] / self.rows[index, None]
+        return self.rows[index] * (self.keys[index] == keys), lacking, np.minimum(lacking / self.no_label, 1)
+
+
+def _pairs(tokens: np.ndarray) -> np.ndarray:
+    return tokens[:-1].astype(np.int64) << 32 | tokens[1:]
+
+
+def _smoothed(doubt: np.ndarray, rows: np.ndarray, fallback: np.ndarray | float) -> np.ndarray:
+    return (rows[:, None] * doubt + 3 * fallback) / (rows[:, None] + 3)
+
+
 class WordCosts:
-    """The bracket above, for each token of a training set and each label. A word counts as its first token."""
+    """The bracket above, from a training set's counts. A word counts as its first token."""
 
     def __init__(self, rows: Iterable[tuple[Sequence[int], Sequence[int]]], num_labels: int, multi_label: bool) -> None:
         """rows: each training text's token ids and label ids."""
-        unique = [(np.unique(tokens).astype(np.int64), np.array(labels, dtype=np.int64)) for tokens, labels in rows]
-        self.tokens, frequency = np.unique(np.concatenate([tokens for tokens, _ in unique]), return_counts=True)
-        together = np.zeros((len(self.tokens), num_labels), dtype=np.float32)
-        for tokens, labels in unique:
-            together[np.ix_(np.searchsorted(self.tokens, tokens), labels)] += 1
-        overall = np.bincount(np.concatenate([labels for _, labels in unique]), minlength=num_labels) / len(unique)
-        lacking = 1 - together / frequency[:, None]
-        doubt = np.minimum(lacking / np.maximum(1 - overall, 1e-9), 1)
-        commonness = np.clip((np.log10(frequency / len(unique)) + 3) / 2, 0, 1)[:, None]
-        if multi_label:
+        texts, label_sets = zip(*((np.array(ids, dtype=np.int64), labels) for ids, labels in rows), strict=True)
+        gold = np.zeros((len(texts), num_labels), dtype=bool)
+        for row, labels in enumerate(label_sets):
+            gold[row, list(labels)] = True
+        self._multi_label, self._size, self._words = multi_label, len(texts), _Counts(texts, gold)
+        self._usual = np.flatnonzero(gold.mean(0) > 0.5)
+        paired = multi_label and len(self._usual) and max(map(len, texts)) > 1
+        self._pairs = _Counts([_pairs(text) for text in texts], gold[:, self._usual]) if paired else None
+
+    def of(self, tokens: np.ndarray, starts: Sequence[int] | np.ndarray = ()) -> np.ndarray:
+        """[tokens, num_labels]; 0 for a token that the training set lacks. starts: the tokens that begin a text."""
+        rows, lacking, doubt = self._words.of(tokens)
+        commonness = np.clip((np.log10(np.maximum(rows, 1) / self._size) + 3) / 2, 0, 1)[:, None]
+        if self._pairs is not None:
+            pair_rows, _, pair_doubt = self._pairs.of(_pairs(tokens))
+            left, usual = np.arange(len(pair_rows)), doubt[:, self._usual]
+            pair_rows[np.isin(left + 1, starts) | (rows[:-1] == rows[1:])] = 0
+            rarer = left + (rows[1:] < rows[:-1])
+            np.minimum.at(usual, rarer, _smoothed(pair_doubt, pair_rows, usual[rarer]))
+            doubt[:, self._usual] = usual
+        if self._multi_label:
             weights = lacking + commonness * np.minimum(10 * doubt, 1)
         else:
-            weights = (frequency[:, None] * doubt + 3) / (frequency[:, None] + 3) * (1 + commonness)
-        self.costs = (weights - 0.75).astype(np.float32)
-
-    def of(self, tokens: np.ndarray) -> np.ndarray:
-        """[tokens, num_labels]; 0 for a token that the training set lacks."""
-        index = np.minimum(np.searchsorted(self.tokens, tokens), len(self.tokens) - 1)
-        return self.costs[index] * (self.tokens[index] == tokens)[:, None]
+            weights = _smoothed(doubt, rows, 1.0) * (1 + commonness)
+        return (weights - 0.75).astype(np.float32) * (rows > 0)[:, None]
 
 
 def with_span_prior(
@@ -64,7 +101,8 @@ def with_span_prior(
     forest, words = encoding.forest, encoding.words
     cost = length_prior * words[:, None]
     if costs is not None and word_prior:
-        totals = np.pad(costs.of(encoding.word_tokens).cumsum(0, dtype=np.float64), ((1, 0), (0, 0)))
+        each = costs.of(encoding.word_tokens, encoding.first_word[forest.roots])
+        totals = np.pad(each.cumsum(0, dtype=np.float64), ((1, 0), (0, 0)))
         cost = cost + word_prior * (totals[encoding.first_word + words] - totals[encoding.first_word])
     cost = cost / words[forest.roots][forest.row, None]
     return replace(

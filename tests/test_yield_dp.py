@@ -111,6 +111,52 @@ def test_span_prior_weights_each_label_tree_by_its_spans(case, multi_label):
         assert found[row].item() == pytest.approx(math.log(total), abs=1e-5)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_usual_labels_word_costs_follow_pairs_within_each_text(seed):
+    rng = np.random.default_rng(seed)
+    rows = [
+        (rng.geometric(0.3, rng.integers(1, 7)).tolist(), np.flatnonzero(rng.random(3) < [0.3, 0.9, 0.8]))
+        for _ in range(60)
+    ]
+    texts = [rng.geometric(0.25, length).tolist() for length in (6, 1, 8, 2, 7)]
+
+    def count(label, *words):
+        having = [
+            labels
+            for ids, labels in rows
+            if not words or any(tuple(ids[i : i + len(words)]) == words for i in range(len(ids)))
+        ]
+        return len(having), sum(label not in labels for labels in having) / max(len(having), 1)
+
+    def cost(text, place, label):
+        (seen, lacking), rare = count(label, text[place]), count(label)[1]
+        if not seen:
+            return 0
+        doubts = [min(lacking / rare, 1)]
+        for other in (place - 1, place + 1):
+            if rare < 0.5 and 0 <= other < len(text) and count(label, text[other])[0] > seen:
+                both, without = count(label, text[min(place, other)], text[max(place, other)])
+                doubts.append(np.mean([min(without / rare, 1)] * both + [doubts[0]] * 3))
+        return lacking + min((math.log10(seen / 60) + 3) / 2, 1) * min(10 * min(doubts), 1) - 0.75
+
+    expected = [[cost(text, place, label) for label in range(3)] for text in texts for place in range(len(text))]
+    found = WordCosts(rows, 3, True).of(np.concatenate(texts), [0, 6, 7, 15, 17])
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_a_cue_tells_two_usual_labels_apart_within_its_own_text():
+    origin, destination, leaving, to, boston, denver = 0, 1, 2, 3, 4, 5
+    rows = []
+    for one, other in ((boston, denver), (denver, boston)):
+        rows += [([leaving, one, to, other], [origin, destination])] * 40
+        rows += [([leaving, one], [origin]), ([to, one], [destination]), ([leaving, to], [])] * 10
+    costs = WordCosts(rows, 2, True)
+    assert costs.of(np.array([leaving, boston]))[1].argmin() == origin
+    assert costs.of(np.array([to, boston]))[1].argmin() == destination
+    apart = costs.of(np.array([to, boston]), [0, 1])[1]
+    assert apart[origin] == apart[destination]
+
+
 def test_a_single_label_prefers_its_cue_to_a_word_seen_once():
     cue, the, name = 1, 2, 100
     rows = [([cue, the, name + row], [0]) for row in range(500)] + [([the], [1])] * 480 + [([cue, the], [1])] * 20
