@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from modeling_symneural.training.classification import default_epochs
+
 from . import peers
 from .common import benchmark_parser, run, score_model, stored, write_examples
 from .tasks import TASKS
@@ -33,20 +35,35 @@ SYSTEMS = {
     "6-leaf-layers": "--leaf_layers 6",
 }
 PEERS = {"plain": peers.plain_encoder, "noisy-or": peers.noisy_or}
+FINE_TUNED = ("deep", "mean-pooled", "plain")
 
 
 def run_name(task: str, system: str, seed: int) -> str:
     return f"{task}, seed {seed}" if system == "default" else f"{task}, {system}, seed {seed}"
 
 
+def run_folder(work: Path, task: str, system: str, seed: int) -> Path:
+    return work / (f"{task}-{seed}" if system == "default" else f"{task}-{system}-{seed}")
+
+
 def measure(data: Path, folder: Path, task: str, system: str, seed: int) -> dict[str, Any]:
     train, held_out = TASKS[task].read(data)
+    schedule = {"num_train_epochs": default_epochs(len(train), 32), "seed": seed} | TASKS[task].schedule
+    if system in FINE_TUNED and TASKS[task].fine_tuning_epochs:
+        schedule["num_train_epochs"] = TASKS[task].fine_tuning_epochs
     if system in PEERS:
-        return PEERS[system](train, held_out, folder, seed)
-    metrics = run(
-        "train", folder, "--train_file", write_examples(folder, train), "--seed", seed, *SYSTEMS[system].split()
-    )
+        return PEERS[system](train, held_out, folder, schedule)
+    flags = [*(f"--{name}={value}" for name, value in schedule.items()), *SYSTEMS[system].split()]
+    metrics = run("train", folder, "--train_file", write_examples(folder, train), *flags)
     return score_model(folder, held_out) | {"seconds": metrics["train_runtime"]}
+
+
+def trained(data: Path, work: Path, task: str, system: str = "default", seed: int = SEEDS[0]) -> Path:
+    """The folder of a run's model, which is trained first if it is not there."""
+    folder = run_folder(work, task, system, seed)
+    if not (folder / "config.json").exists():
+        measure(data, folder, task, system, seed)
+    return folder
 
 
 def main() -> None:
@@ -60,8 +77,7 @@ def main() -> None:
     for seed in args.seeds:
         for task in args.tasks or TASKS:
             for system in args.systems:
-                folder = args.work / (f"{task}-{seed}" if system == "default" else f"{task}-{system}-{seed}")
-                job = partial(measure, args.data, folder, task, system, seed)
+                job = partial(measure, args.data, run_folder(args.work, task, system, seed), task, system, seed)
                 stored("classification", run_name(task, system, seed), job, args.again)
 
 

@@ -13,9 +13,9 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trai
 from modeling_symneural.backbone import read_batch
 from modeling_symneural.data import Example
 from modeling_symneural.evaluation.scores import Span, label_scores, span_scores, word_spans
+from modeling_symneural.leaves import similar_lengths
 from modeling_symneural.model_inputs import model_inputs, tokenize
 from modeling_symneural.training import build_classifier
-from modeling_symneural.training.classification import default_epochs
 from modeling_symneural.training.task import LabelledRows
 from modeling_symneural.training.trainers import collate
 
@@ -29,12 +29,14 @@ def _label_names(train: Sequence[Example]) -> list[str]:
     return sorted({label for example in train for label in example.labels or ()})
 
 
-def _fit(model: nn.Module, tokenizer: Any, train: Sequence[Example], folder: Path, seed: int, rate: float) -> float:
+def _fit(
+    model: nn.Module, tokenizer: Any, train: Sequence[Example], folder: Path, schedule: dict[str, Any], rate: float
+) -> float:
     """Train for as many steps as ours, on the same schedule. Returns the seconds."""
     rows = LabelledRows(train, tokenizer, {name: index for index, name in enumerate(_label_names(train))}, 512)
     arguments = TrainingArguments(
-        str(folder), per_device_train_batch_size=32, num_train_epochs=default_epochs(len(rows), 32), learning_rate=rate,
-        warmup_steps=0.03, save_strategy="no", disable_tqdm=True, seed=seed,
+        str(folder), per_device_train_batch_size=32, learning_rate=rate,
+        warmup_steps=0.03, save_strategy="no", disable_tqdm=True, **schedule,
     )  # fmt: skip
     seconds = Trainer(model, arguments, collate, rows).train().metrics["train_runtime"]
     model.cpu().eval()
@@ -64,9 +66,11 @@ def word_attributions(model: Any, tokenizer: Any, text: str, label: int) -> np.n
     return np.bincount(np.searchsorted(words, ends), tokens, len(words))
 
 
-def plain_encoder(train: Sequence[Example], held_out: Sequence[Example], folder: Path, seed: int) -> dict[str, Any]:
+def plain_encoder(
+    train: Sequence[Example], held_out: Sequence[Example], folder: Path, schedule: dict[str, Any]
+) -> dict[str, Any]:
     """The whole encoder, fine-tuned. The threshold of its attributions is the best one for the scored rows."""
-    set_seed(seed)
+    set_seed(schedule["seed"])
     names, multi_label = _label_names(train), any(len(example.labels or ()) != 1 for example in train)
     tokenizer = AutoTokenizer.from_pretrained(ENCODER)
     model = AutoModelForSequenceClassification.from_pretrained(ENCODER, num_labels=len(names))
@@ -77,12 +81,19 @@ def plain_encoder(train: Sequence[Example], held_out: Sequence[Example], folder:
             self.model = model
 
         def forward(self, input_ids: Tensor, attention_mask: Tensor, labels: Tensor) -> dict[str, Tensor]:
-            logits = model(input_ids, attention_mask).logits
+            lengths = attention_mask.sum(1).cpu().numpy()
+            groups = similar_lengths(lengths)  # as our encoder is trained
+            blocks = [(group, slice(lengths[group[0]])) for group in groups]
+            embeds = model.get_input_embeddings()(input_ids)
+            logits = torch.cat([model(None, attention_mask[b], inputs_embeds=embeds[b]).logits for b in blocks])
+            labels = labels[np.concatenate(groups)]
             if multi_label:
                 return {"loss": nn.functional.binary_cross_entropy_with_logits(logits, labels) * len(names)}
             return {"loss": nn.functional.cross_entropy(logits, labels)}
 
-    seconds = _fit(Plain(), tokenizer, train, folder, seed, 2e-4)
+    seconds = _fit(Plain(), tokenizer, train, folder, schedule, 2e-4)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
     model.requires_grad_(False)
     predicted: list[list[str]] = []
     for first in range(0, len(held_out), 32):
@@ -129,14 +140,16 @@ class NoisyOr(nn.Module):
         return {"loss": -torch.where(labels > 0, (1e-12 - absent.expm1()).log(), absent).sum(1).mean()}
 
 
-def noisy_or(train: Sequence[Example], held_out: Sequence[Example], folder: Path, seed: int) -> dict[str, Any]:
+def noisy_or(
+    train: Sequence[Example], held_out: Sequence[Example], folder: Path, schedule: dict[str, Any]
+) -> dict[str, Any]:
     """On the default preset's leaves. The threshold for words is the best one for the scored rows."""
-    set_seed(seed)
+    set_seed(schedule["seed"])
     names = _label_names(train)
     ours, tokenizer = build_classifier("default", names, multi_label=True)
     model = NoisyOr(ours.symneural.backbone, len(names))
     with model.leaves.caching():
-        seconds = _fit(model, tokenizer, train, folder, seed, 3e-3)
+        seconds = _fit(model, tokenizer, train, folder, schedule, 3e-3)
     predicted: list[list[str]] = []
     shares: list[list[tuple[Span, float]]] = [[] for _ in held_out]
     for first in range(0, len(held_out), 32):

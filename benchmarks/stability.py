@@ -33,10 +33,7 @@ def agreement(first: list[dict[str, Any]], second: list[dict[str, Any]]) -> dict
 
 
 def measure(data: Path, work: Path) -> dict[str, Any]:
-    folders = [work / f"restaurant-{seed}" for seed in classification.SEEDS]
-    for folder, seed in zip(folders, classification.SEEDS, strict=True):
-        if not (folder / "config.json").exists():
-            classification.measure(data, folder, "restaurant", "default", seed)
+    folders = [classification.trained(data, work, "restaurant", seed=seed) for seed in classification.SEEDS]
     examples = read_corpus(data / "mit" / "restauranttest.bio").examples
     runs = [[result for _, result in explained(load_pipeline(str(folder)), examples, 32)] for folder in folders]
     pairs = [agreement(*pair) for pair in combinations(runs, 2)]

@@ -3,6 +3,7 @@
 import random
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from modeling_symneural.data import Example, ReadOptions, read_corpus
 
@@ -14,6 +15,8 @@ class Task:
     train: str
     held_out: tuple[str, ...]  # with none, a cut of the training rows
     options: ReadOptions = field(default_factory=ReadOptions)
+    schedule: dict[str, Any] = field(default_factory=dict)  # fields of `TrainingArguments`, for every system
+    fine_tuning_epochs: int | None = None  # for the systems that train the whole encoder
 
     def read(self, data: Path) -> tuple[list[Example], list[Example]]:
         train = read_corpus(data / self.train, self.options)
@@ -27,20 +30,27 @@ class Task:
 
 _TAGS = ReadOptions(label_column_name="tags")
 _COLA = ReadOptions(header=False, text_column_names="4", label_column_name="2")
+_ONE_QUICK_EPOCH = {"num_train_epochs": 1, "train_sampling_strategy": "group_by_length"}
 TASKS = {
     "restaurant": Task("mit/restauranttrain.bio", ("mit/restauranttest.bio",)),
     "restaurant-dev": Task("mit/restauranttrain.bio", ()),
     "movie-eng": Task("mit/engtrain.bio", ("mit/engtest.bio",)),
     "movie-trivia": Task("mit/trivia10k13train.bio", ("mit/trivia10k13test.bio",)),
+    "movie-trivia-dev": Task("mit/trivia10k13train.bio", ()),
     "atis-slots": Task("atis/train", ("atis/test",), _TAGS),
+    "atis-slots-dev": Task("atis/train", ("atis/dev",), _TAGS),
     "snips-slots": Task("snips/train", ("snips/test",), _TAGS),
     "snips-slots-dev": Task("snips/train", ("snips/dev",), _TAGS),
-    "sst2": Task("sst2/train.tsv", ("sst2/dev.tsv",)),
+    "sst2": Task("sst2/train.tsv", ("sst2/dev.tsv",), schedule=_ONE_QUICK_EPOCH),
     "cola": Task("cola/in_domain_train.tsv", ("cola/in_domain_dev.tsv", "cola/out_of_domain_dev.tsv"), _COLA),
-    **{name: Task(f"{name}/train", (f"{name}/dev",)) for name in ("snips", "atis")},
     **{
-        name: Task(f"stanfordlu/{name}_train", (f"stanfordlu/{name}_dev",))
-        for name in ("navigate", "schedule", "weather")
+        name: Task(f"{name}/train", (f"{name}/dev",), fine_tuning_epochs=epochs)
+        for name, epochs in (("snips", 1), ("atis", 3))
     },
-    **{name: Task(f"{name}/train", (f"{name}/test",)) for name in ("mixatis", "mixsnips")},
+    **{
+        name: Task(f"stanfordlu/{name}_train", (f"stanfordlu/{name}_dev",), fine_tuning_epochs=epochs)
+        for name, epochs in (("navigate", 5), ("schedule", 8), ("weather", 6))
+    },
+    "mixatis": Task("mixatis/train", ("mixatis/test",)),
+    "mixsnips": Task("mixsnips/train", ("mixsnips/test",), schedule={"num_train_epochs": 1}),
 }

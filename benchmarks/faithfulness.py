@@ -1,0 +1,65 @@
+"""Which word ranking moves its own model more: ours, or integrated gradients on the plain encoder?
+
+    pip install captum && python -m benchmarks.faithfulness [SYSTEM ...]
+
+It takes the SST-2 models of `benchmarks.classification`, and trains those that are missing.
+"""
+
+import random
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from modeling_symneural.cli.common import explained, load_pipeline
+from modeling_symneural.data import Example
+from modeling_symneural.evaluation.faithfulness import faithfulness
+from modeling_symneural.evaluation.scores import word_spans
+
+from .classification import trained
+from .common import benchmark_parser, stored
+from .peers import ATTRIBUTED_ROWS, word_attributions
+from .tasks import TASKS
+
+
+def of_trees(folder: Path, examples: list[Example]) -> dict[str, Any]:
+    pipeline = load_pipeline(str(folder))
+    results = [result for _, result in explained(pipeline, examples, 32, return_details=True)]
+    return faithfulness(results, pipeline.probabilities)
+
+
+def of_integrated_gradients(folder: Path, examples: list[Example]) -> dict[str, Any]:
+    model = AutoModelForSequenceClassification.from_pretrained(folder).requires_grad_(False)
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+
+    def probabilities(texts: list[str]) -> list[dict[str, float]]:
+        rows = torch.softmax(model(**tokenizer(texts, padding=True, return_tensors="pt")).logits, -1).tolist()
+        return [{str(label): value for label, value in enumerate(row)} for row in rows]
+
+    def explain(text: str) -> dict[str, Any]:
+        label, score = max(probabilities([text])[0].items(), key=lambda item: item[1])
+        words, order = word_spans(text), np.argsort(-word_attributions(model, tokenizer, text, int(label)))
+        ranking = [{"start": words[index][0], "end": words[index][1]} for index in order]
+        return {"text": text, "labels": [{"label": label, "score": score, "ranking": ranking}]}
+
+    return faithfulness((explain(example.text) for example in examples), probabilities)
+
+
+def measure(data: Path, work: Path, system: str) -> dict[str, Any]:
+    examples = random.Random(0).sample(TASKS["sst2"].read(data)[1], ATTRIBUTED_ROWS)
+    return (of_integrated_gradients if system == "plain" else of_trees)(trained(data, work, "sst2", system), examples)
+
+
+def main() -> None:
+    parser = benchmark_parser(__doc__)
+    parser.add_argument("systems", nargs="*", default=["default", "deep", "plain"], metavar="SYSTEM")
+    args = parser.parse_args()
+    for system in args.systems:
+        stored("faithfulness", system, partial(measure, args.data, args.work, system), args.again)
+
+
+if __name__ == "__main__":
+    main()
