@@ -35,7 +35,6 @@ SYSTEMS = {
     "6-leaf-layers": "--leaf_layers 6",
 }
 PEERS = {"plain": peers.plain_encoder, "noisy-or": peers.noisy_or}
-FINE_TUNED = ("deep", "mean-pooled", "plain")
 
 
 def run_name(task: str, system: str, seed: int) -> str:
@@ -49,8 +48,6 @@ def run_folder(work: Path, task: str, system: str, seed: int) -> Path:
 def measure(data: Path, folder: Path, task: str, system: str, seed: int) -> dict[str, Any]:
     train, held_out = TASKS[task].read(data)
     schedule = {"num_train_epochs": default_epochs(len(train), 32), "seed": seed} | TASKS[task].schedule
-    if system in FINE_TUNED and TASKS[task].fine_tuning_epochs:
-        schedule["num_train_epochs"] = TASKS[task].fine_tuning_epochs
     if system in PEERS:
         return PEERS[system](train, held_out, folder, schedule)
     flags = [*(f"--{name}={value}" for name, value in schedule.items()), *SYSTEMS[system].split()]

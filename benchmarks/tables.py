@@ -128,6 +128,15 @@ def faithfulness() -> Rows:
 
 
 @table
+def against_gradients() -> Rows:
+    yield "Ranking", "Comprehensiveness", "at random", "Sufficiency", "at random"
+    for system, scores in load("faithfulness").items():
+        name = "Integrated gradients, on the plain encoder" if system == "plain" else f"`{system}`"
+        measures = ("comprehensiveness", "sufficiency")
+        yield name, *(f"{scores[ranking][measure]:.2f}" for measure in measures for ranking in ("model", "random"))
+
+
+@table
 def induced_trees() -> Rows:
     yield "Gold trees", "Parser", "Chart", "Right-branching", "Random", "Left-branching"
     results = {f"The grammar, {seed}": result for seed, result in load("grammar").items()}

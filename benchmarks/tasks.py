@@ -16,7 +16,6 @@ class Task:
     held_out: tuple[str, ...]  # with none, a cut of the training rows
     options: ReadOptions = field(default_factory=ReadOptions)
     schedule: dict[str, Any] = field(default_factory=dict)  # fields of `TrainingArguments`, for every system
-    fine_tuning_epochs: int | None = None  # for the systems that train the whole encoder
 
     def read(self, data: Path) -> tuple[list[Example], list[Example]]:
         train = read_corpus(data / self.train, self.options)
@@ -43,13 +42,10 @@ TASKS = {
     "snips-slots-dev": Task("snips/train", ("snips/dev",), _TAGS),
     "sst2": Task("sst2/train.tsv", ("sst2/dev.tsv",), schedule=_ONE_QUICK_EPOCH),
     "cola": Task("cola/in_domain_train.tsv", ("cola/in_domain_dev.tsv", "cola/out_of_domain_dev.tsv"), _COLA),
+    **{name: Task(f"{name}/train", (f"{name}/dev",)) for name in ("snips", "atis")},
     **{
-        name: Task(f"{name}/train", (f"{name}/dev",), fine_tuning_epochs=epochs)
-        for name, epochs in (("snips", 1), ("atis", 3))
-    },
-    **{
-        name: Task(f"stanfordlu/{name}_train", (f"stanfordlu/{name}_dev",), fine_tuning_epochs=epochs)
-        for name, epochs in (("navigate", 5), ("schedule", 8), ("weather", 6))
+        name: Task(f"stanfordlu/{name}_train", (f"stanfordlu/{name}_dev",))
+        for name in ("navigate", "schedule", "weather")
     },
     "mixatis": Task("mixatis/train", ("mixatis/test",)),
     "mixsnips": Task("mixsnips/train", ("mixsnips/test",), schedule={"num_train_epochs": 1}),
