@@ -62,6 +62,10 @@ def _smoothed(doubt: np.ndarray, rows: np.ndarray, fallback: np.ndarray | float)
     return (rows[:, None] * doubt + 3 * fallback) / (rows[:, None] + 3)
 
 
+def _multi_label_costs(lacking: np.ndarray, commonness: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    return (lacking + commonness * np.minimum(10 * doubt, 1) - 0.75).astype(np.float32)
+
+
 class WordCosts:
     """The bracket above, from a training set's counts. A word counts as its first token."""
 
@@ -71,27 +75,32 @@ class WordCosts:
         gold = np.zeros((len(texts), num_labels), dtype=bool)
         for row, labels in enumerate(label_sets):
             gold[row, list(labels)] = True
-        self._multi_label, self._size, self._words = multi_label, len(texts), _Counts(texts, gold)
+        words = _Counts(texts, gold)
+        rows, lacking, doubt = words.of(words.keys)
+        commonness = np.clip((np.log10(rows / len(texts)) + 3) / 2, 0, 1)[:, None]
+        self.tokens = words.keys
+        if multi_label:
+            self.costs = _multi_label_costs(lacking, commonness, doubt)
+        else:
+            self.costs = (_smoothed(doubt, rows, 1.0) * (1 + commonness) - 0.75).astype(np.float32)
         self._usual = np.flatnonzero(gold.mean(0) > 0.5)
         paired = multi_label and len(self._usual) and max(map(len, texts)) > 1
         self._pairs = _Counts([_pairs(text) for text in texts], gold[:, self._usual]) if paired else None
+        self._rows, self._commonness = rows, commonness
+        self._lacking, self._doubt = lacking[:, self._usual], doubt[:, self._usual]
 
     def of(self, tokens: np.ndarray, starts: Sequence[int] | np.ndarray = ()) -> np.ndarray:
         """[tokens, num_labels]; 0 for a token that the training set lacks. starts: the tokens that begin a text."""
-        rows, lacking, doubt = self._words.of(tokens)
-        commonness = np.clip((np.log10(np.maximum(rows, 1) / self._size) + 3) / 2, 0, 1)[:, None]
+        index = np.minimum(np.searchsorted(self.tokens, tokens), len(self.tokens) - 1)
+        rows, costs = self._rows[index] * (self.tokens[index] == tokens), self.costs[index]
         if self._pairs is not None:
             pair_rows, _, pair_doubt = self._pairs.of(_pairs(tokens))
-            left, usual = np.arange(len(pair_rows)), doubt[:, self._usual]
+            left, doubt = np.arange(len(pair_rows)), self._doubt[index]
             pair_rows[np.isin(left + 1, starts) | (rows[:-1] == rows[1:])] = 0
             rarer = left + (rows[1:] < rows[:-1])
-            np.minimum.at(usual, rarer, _smoothed(pair_doubt, pair_rows, usual[rarer]))
-            doubt[:, self._usual] = usual
-        if self._multi_label:
-            weights = lacking + commonness * np.minimum(10 * doubt, 1)
-        else:
-            weights = _smoothed(doubt, rows, 1.0) * (1 + commonness)
-        return (weights - 0.75).astype(np.float32) * (rows > 0)[:, None]
+            np.minimum.at(doubt, rarer, _smoothed(pair_doubt, pair_rows, doubt[rarer]))
+            costs[:, self._usual] = _multi_label_costs(self._lacking[index], self._commonness[index], doubt)
+        return costs * (rows > 0)[:, None]
 
 
 def with_span_prior(
