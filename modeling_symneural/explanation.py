@@ -41,6 +41,7 @@ class LabelTree:
     yields: np.ndarray  # [nodes, num_labels], the probability that the node's subtree yields the label
     decoded: np.ndarray  # [nodes]
     stops: Sequence[tuple[int, int]]  # the node and the label of each span
+    single_label: bool = False
 
     @cached_property
     def _after(self) -> list[int]:
@@ -96,11 +97,19 @@ class LabelTree:
                 words.append(self._phrase(node))
         return words
 
+    def _evidence(self, label: int) -> list[dict[str, Any]]:
+        """All words by their own probability of the label. Where a text has one label, any other counts against it."""
+        scores = self.probabilities[:, label]
+        if self.single_label:
+            scores = scores - np.delete(self.probabilities[:, :-2], label, 1).sum(1)
+        words = [node for node in np.argsort(-scores, kind="stable").tolist() if not self._children(node)]
+        return [self._phrase(node) | {"score": float(scores[node])} for node in words]
+
     def labels(self, scores: np.ndarray, *, details: bool = False) -> list[dict[str, Any]]:
         """The labels of the spans, the most probable first. scores: [num_labels]."""
         return [
             {"label": self.names[label], "score": float(scores[label])}
-            | ({"ranking": self._ranking(label)} if details else {})
+            | ({"ranking": self._ranking(label), "evidence": self._evidence(label)} if details else {})
             for label in sorted({label for _, label in self.stops}, key=lambda label: (-scores[label], label))
         ]
 

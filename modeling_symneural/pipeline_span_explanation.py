@@ -31,8 +31,8 @@ class SpanExplanationPipeline(Pipeline):
 
     Args:
         return_tree: Add `tree`, all nodes in pre-order with `start`, `end`, `label`, `score`, `parent` and `visited`.
-        return_details: Add `cores` and `flips` to each span, a `ranking` of the words to each label, and
-            `probabilities` and `verdict` to each node.
+        return_details: Add `cores` and `flips` to each span, two orders of the words (`ranking` and `evidence`)
+            to each label, and `probabilities` and `verdict` to each node.
         max_length: Read at most this many tokens of a text.
     """
 
@@ -134,7 +134,9 @@ class SpanExplanationPipeline(Pipeline):
                 stops = sorted((int(nodes[row, :node].sum()), label) for label, node in places if node >= 0)
             else:
                 stops = [stop for stop in enumerate(decoded.tolist()) if 0 <= stop[1] < len(names) - 2]
-            tree = LabelTree(item.text, offsets, names, tokens, probabilities, yields, decoded, stops)
+            tree = LabelTree(
+                item.text, offsets, names, tokens, probabilities, yields, decoded, stops, not config.multi_label
+            )
             labels, spans = tree.labels(scores[row], details=return_details), tree.spans(details=return_details)
             results.append({"text": item.text, "truncated": cut, "labels": labels, "spans": spans})
             if return_tree:

@@ -105,8 +105,9 @@ def test_evaluate_reports_everything_and_beats_the_random_ranking(trained, reque
     scores = json.loads(cli("evaluate", trained, "--data", requests_file, "--json", "--faithfulness", 20))
     assert scores["per_label"].keys() == {"book", "music", "rain"} and scores["span_by_length"]
     assert all(0.5 < scores[name] <= 1 for name in ("accuracy", "macro_f1", "matthews_correlation", "span_recall"))
-    model, control = scores["faithfulness"]["model"], scores["faithfulness"]["random"]
-    assert model["comprehensiveness"] > control["comprehensiveness"] and model["sufficiency"] < control["sufficiency"]
+    control = scores["faithfulness"]["random"]
+    for ours in (scores["faithfulness"]["model"], scores["faithfulness"]["evidence"]):
+        assert ours["comprehensiveness"] > control["comprehensiveness"] and ours["sufficiency"] < control["sufficiency"]
     assert "span_by_length" in cli("evaluate", trained, "--data", requests_file)
 
 

@@ -1,5 +1,7 @@
 """What is inside a span, and the means to check it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -40,6 +42,19 @@ def test_ranking_takes_the_stronger_childs_words_first(never_boring):
     assert [word["text"] for word in label["ranking"]] == ["fun", "and", "never", "boring", "it's"]
 
 
+@pytest.mark.parametrize(
+    ("single_label", "scores"),
+    [
+        (False, [0.95, 0.2, 0.1, 0.1, 0.05]),
+        (True, [0.94, 0.19, 0.09, 0.09, -0.85]),
+    ],
+)
+def test_evidence_orders_the_words_by_their_own_scores(never_boring, single_label, scores):
+    [label] = replace(never_boring, single_label=single_label).labels(np.array([0.1, 0.9]), details=True)
+    assert [word["text"] for word in label["evidence"]] == ["fun", "never", "it's", "and", "boring"]
+    assert [word["score"] for word in label["evidence"]] == pytest.approx(scores)
+
+
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_subtree_logits_are_the_logits_of_the_phrase_alone(tokenizer, multi_label):
     model = classifier(tokenizer, "tokens", multi_label=multi_label)
@@ -54,8 +69,9 @@ def test_subtree_logits_are_the_logits_of_the_phrase_alone(tokenizer, multi_labe
 def test_details_hold_for_any_text(tokenizer, leaves):
     explain = pipeline("span-explanation", model=classifier(tokenizer, leaves, multi_label=False), tokenizer=tokenizer)
     for result in explain(TEXTS, return_details=True, return_tree=True):
-        ranked = sorted(result["labels"][0]["ranking"], key=lambda word: word["start"])
-        assert "".join(word["text"] for word in ranked) == result["text"].replace(" ", "")
+        for order in ("ranking", "evidence"):
+            ranked = sorted(result["labels"][0][order], key=lambda word: word["start"])
+            assert "".join(word["text"] for word in ranked) == result["text"].replace(" ", "")
         for span in result["spans"]:
             assert span["cores"] and all(span["start"] <= c["start"] <= c["end"] <= span["end"] for c in span["cores"])
         assert all(sum(node["probabilities"].values()) == pytest.approx(1, abs=0.02) for node in result["tree"])
@@ -65,13 +81,15 @@ def test_faithfulness_of_a_keyword_model():
     text = "a b c d e f g h i key"
     words = [{"start": start, "end": start + 1} for start in range(0, 18, 2)]
 
-    def scores(ranking):
-        results = [{"text": text, "labels": [{"label": "x", "score": 0.9, "ranking": ranking}]}] * 200
+    def scores(ranking, **more):
+        results = [{"text": text, "labels": [{"label": "x", "score": 0.9, "ranking": ranking, **more}]}] * 200
         return faithfulness(results, lambda texts: [{"x": 0.9 if "key" in text else 0.1} for text in texts])
 
     best, worst = scores([{"start": 18, "end": 21}, *words]), scores([*words, {"start": 18, "end": 21}])
     assert best["model"] == pytest.approx({"comprehensiveness": 0.8, "sufficiency": 0})
     assert worst["model"] == pytest.approx({"comprehensiveness": 0, "sufficiency": 0.8})
+    both = scores([*words, {"start": 18, "end": 21}], evidence=[{"start": 18, "end": 21}, *words])
+    assert both == worst | {"evidence": best["model"]} and "evidence" not in worst
     # The five cuts take 1, 1, 1, 2 and 5 of the ten words.
     assert best["random"] == pytest.approx({"comprehensiveness": 0.16, "sufficiency": 0.64}, abs=0.05)
 

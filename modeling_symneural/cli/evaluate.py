@@ -24,7 +24,7 @@ def run(argv: Sequence[str]) -> None:
         const=300,
         type=positive,
         metavar="ROWS",
-        help="Add comprehensiveness and sufficiency, on a sample of rows (300). It takes 20 passes for each label.",
+        help="Add comprehensiveness and sufficiency, on a sample of rows (300). It takes 30 passes for each label.",
     )
     args = parser.parse_args(argv)
     pipeline = load_pipeline(args.model, args.device)

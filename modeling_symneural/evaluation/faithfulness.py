@@ -23,19 +23,24 @@ def _without(text: str, words: Iterable[Word]) -> str:
 
 def faithfulness(results: Iterable[dict[str, Any]], probabilities: Probabilities, seed: int = 0) -> dict[str, Any]:
     """For each predicted label, how far its probability falls without the top-ranked words (comprehensiveness:
-    higher is better) and with only those (sufficiency: lower is better). The control ranks the words at random.
+    higher is better) and with only those (sufficiency: lower is better).
+
+    `model` scores each label's `ranking`, and `evidence` its `evidence` if it has that. The control is `random`.
 
     Args:
         results: The pipeline's, with `return_details=True`.
         probabilities: Every label's probability for each of some texts.
     """
     rng = random.Random(seed)
-    drops: dict[str, list[np.ndarray]] = {"model": [], "random": []}
+    drops: dict[str, list[np.ndarray]] = {"model": [], "random": [], "evidence": []}
     for result in results:
         for label in result["labels"]:
             ranked = [(word["start"], word["end"]) for word in label["ranking"]]
             sizes = [math.ceil(share * len(ranked)) for share in SHARES]
-            for name, words in (("model", ranked), ("random", rng.sample(ranked, len(ranked)))):
+            orders = {"model": ranked, "random": rng.sample(ranked, len(ranked))}
+            if "evidence" in label:
+                orders["evidence"] = [(word["start"], word["end"]) for word in label["evidence"]]
+            for name, words in orders.items():
                 texts = [_without(result["text"], part) for size in sizes for part in (words[:size], words[size:])]
                 distinct = list(dict.fromkeys(texts))
                 found = dict(zip(distinct, probabilities(distinct), strict=True))
