@@ -50,9 +50,14 @@ def collapse_warning(scores: dict[str, float], multi_label: bool) -> str | None:
             f"the decoded labels fit the training rows poorly (micro-F1 {scores['micro_f1']:.2f}). The run is too "
             "short or has collapsed: try more epochs, a lower --length_prior, or --objective grouped."
         )
-    if multi_label and scores["word_coverage"] > 0.97:
-        return "nearly every word lies in a labelled span, so the spans say little. Try a higher --length_prior."
-    return None
+    if scores["word_coverage"] <= 0.97:
+        return None
+    advice = (
+        "Try a higher --length_prior."
+        if multi_label
+        else "`explain --details` looks inside them; --no_ramp_priors trains shorter ones, but may cost accuracy."
+    )
+    return f"nearly every word lies in a labelled span, so the spans say little. {advice}"
 
 
 def health(results: Sequence[dict[str, Any]], scores: dict[str, float]) -> dict[str, float]:
