@@ -2,12 +2,15 @@
 
     python -m benchmarks.classification [TASK ...] [--systems default deep ...] [--seeds 42 1 2]
 
-The system "plain" needs `pip install captum`.
+On data with spans, the plain encoders need `pip install captum`.
 """
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from modeling_symneural.training.classification import default_epochs
 
@@ -20,6 +23,7 @@ SEEDS = (42, 1, 2)
 SYSTEMS = {
     "default": "",
     "deep": "--model_name_or_path deep",
+    "large": "--model_name_or_path large",
     "mean-pooled": "--model_name_or_path mean-pooled",
     "root": "--head root",
     "mil": "--head mil",
@@ -31,10 +35,23 @@ SYSTEMS = {
     "random-trees": "--config_overrides parser=random",
     "no-length-prior": "--length_prior 0",
     "no-word-prior": "--word_prior 0",
+    "no-ramp": "--no_ramp_priors",
     "0-leaf-layers": "--leaf_layers 0",
     "6-leaf-layers": "--leaf_layers 6",
 }
-PEERS = {"plain": peers.plain_encoder, "noisy-or": peers.noisy_or}
+PEERS: dict[str, Callable[..., dict[str, Any]]] = {
+    "plain": peers.plain_encoder,
+    "plain-fast-head": partial(peers.plain_encoder, head_rate=3e-3),
+    "plain-large": partial(peers.plain_encoder, encoder=peers.LARGE_ENCODER, rate=1e-4, head_rate=1e-3),
+    "noisy-or": peers.noisy_or,
+}
+# What one CPU core can afford.
+_LARGE_SCHEDULE = {
+    "max_steps": 400,
+    "train_sampling_strategy": "random",
+    "bf16": True,
+    "use_cpu": not torch.cuda.is_available(),
+}
 
 
 def run_name(task: str, system: str, seed: int) -> str:
@@ -48,6 +65,8 @@ def run_folder(work: Path, task: str, system: str, seed: int) -> Path:
 def measure(data: Path, folder: Path, task: str, system: str, seed: int) -> dict[str, Any]:
     train, held_out = TASKS[task].read(data)
     schedule = {"num_train_epochs": default_epochs(len(train), 32), "seed": seed} | TASKS[task].schedule
+    if system in ("large", "plain-large"):
+        schedule |= _LARGE_SCHEDULE
     if system in PEERS:
         return PEERS[system](train, held_out, folder, schedule)
     flags = [*(f"--{name}={value}" for name, value in schedule.items()), *SYSTEMS[system].split()]

@@ -13,7 +13,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trai
 from modeling_symneural.backbone import read_batch
 from modeling_symneural.data import Example
 from modeling_symneural.evaluation.scores import Span, label_scores, span_scores, word_spans
-from modeling_symneural.leaves import similar_lengths
+from modeling_symneural.leaves import length_blocks
 from modeling_symneural.model_inputs import model_inputs, tokenize
 from modeling_symneural.training import build_classifier
 from modeling_symneural.training.task import LabelledRows
@@ -22,6 +22,7 @@ from modeling_symneural.training.trainers import collate
 from .common import LABEL_SCORES
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+LARGE_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 ATTRIBUTED_ROWS = 300
 
 
@@ -30,15 +31,22 @@ def _label_names(train: Sequence[Example]) -> list[str]:
 
 
 def _fit(
-    model: nn.Module, tokenizer: Any, train: Sequence[Example], folder: Path, schedule: dict[str, Any], rate: float
+    model: nn.Module,
+    tokenizer: Any,
+    train: Sequence[Example],
+    folder: Path,
+    schedule: dict[str, Any],
+    groups: list[dict[str, Any]],
 ) -> float:
-    """Train for as many steps as ours, on the same schedule. Returns the seconds."""
+    """Train for as many steps as ours, on the same schedule. `groups` are the optimizer's. Returns the seconds."""
     rows = LabelledRows(train, tokenizer, {name: index for index, name in enumerate(_label_names(train))}, 512)
     arguments = TrainingArguments(
-        str(folder), per_device_train_batch_size=32, learning_rate=rate,
-        warmup_steps=0.03, save_strategy="no", disable_tqdm=True, **schedule,
+        str(folder), per_device_train_batch_size=32, warmup_steps=0.03,
+        save_strategy="no", disable_tqdm=True, **schedule,
     )  # fmt: skip
-    seconds = Trainer(model, arguments, collate, rows).train().metrics["train_runtime"]
+    model.to(arguments.device)
+    optimizer = torch.optim.AdamW(groups, weight_decay=0, fused=True)
+    seconds = Trainer(model, arguments, collate, rows, optimizers=(optimizer, None)).train().metrics["train_runtime"]
     model.cpu().eval()
     return seconds
 
@@ -67,13 +75,19 @@ def word_attributions(model: Any, tokenizer: Any, text: str, label: int) -> np.n
 
 
 def plain_encoder(
-    train: Sequence[Example], held_out: Sequence[Example], folder: Path, schedule: dict[str, Any]
+    train: Sequence[Example],
+    held_out: Sequence[Example],
+    folder: Path,
+    schedule: dict[str, Any],
+    encoder: str = ENCODER,
+    rate: float = 2e-4,
+    head_rate: float = 2e-4,
 ) -> dict[str, Any]:
     """The whole encoder, fine-tuned. The threshold of its attributions is the best one for the scored rows."""
     set_seed(schedule["seed"])
     names, multi_label = _label_names(train), any(len(example.labels or ()) != 1 for example in train)
-    tokenizer = AutoTokenizer.from_pretrained(ENCODER)
-    model = AutoModelForSequenceClassification.from_pretrained(ENCODER, num_labels=len(names))
+    tokenizer = AutoTokenizer.from_pretrained(encoder)
+    model = AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=len(names))
 
     class Plain(nn.Module):
         def __init__(self) -> None:
@@ -81,17 +95,19 @@ def plain_encoder(
             self.model = model
 
         def forward(self, input_ids: Tensor, attention_mask: Tensor, labels: Tensor) -> dict[str, Tensor]:
-            lengths = attention_mask.sum(1).cpu().numpy()
-            groups = similar_lengths(lengths)  # as our encoder is trained
-            blocks = [(group, slice(lengths[group[0]])) for group in groups]
+            blocks = length_blocks(attention_mask.sum(1).cpu().numpy())  # as our encoder is trained
             embeds = model.get_input_embeddings()(input_ids)
             logits = torch.cat([model(None, attention_mask[b], inputs_embeds=embeds[b]).logits for b in blocks])
-            labels = labels[np.concatenate(groups)]
+            labels = labels[np.concatenate([rows for rows, _ in blocks])]
             if multi_label:
                 return {"loss": nn.functional.binary_cross_entropy_with_logits(logits, labels) * len(names)}
             return {"loss": nn.functional.cross_entropy(logits, labels)}
 
-    seconds = _fit(Plain(), tokenizer, train, folder, schedule, 2e-4)
+    groups = [
+        {"params": model.base_model.parameters(), "lr": rate},
+        {"params": model.classifier.parameters(), "lr": head_rate},
+    ]
+    seconds = _fit(Plain(), tokenizer, train, folder, schedule, groups)
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     model.requires_grad_(False)
@@ -149,7 +165,7 @@ def noisy_or(
     ours, tokenizer = build_classifier("default", names, multi_label=True)
     model = NoisyOr(ours.symneural.backbone, len(names))
     with model.leaves.caching():
-        seconds = _fit(model, tokenizer, train, folder, schedule, 3e-3)
+        seconds = _fit(model, tokenizer, train, folder, schedule, [{"params": model.parameters(), "lr": 3e-3}])
     predicted: list[list[str]] = []
     shares: list[list[tuple[Span, float]]] = [[] for _ in held_out]
     for first in range(0, len(held_out), 32):

@@ -13,6 +13,8 @@ from typing import Any
 RESULTS = Path(__file__).parent / "results"
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 NOT_RUN = "not run"
+_ERASURE = ("Comprehensiveness", "at random", "Sufficiency", "at random")
+_ORDERS = {"model": "`ranking`", "evidence": "`evidence`"}
 TABLES: dict[str, Callable[[], Iterable[Sequence[Any]]]] = {}
 
 Rows = Iterator[Sequence[Any]]
@@ -71,7 +73,8 @@ def spans() -> Rows:
 
 @table
 def labels() -> Rows:
-    yield "Data", "Measure", "`default`", "`deep`", "Plain encoder", "Published"
+    yield "Data", "Measure", "`default`", "`deep`", "Plain MiniLM", "`large`", "Plain MPNet", "Published"
+    systems = ("default", "deep", "plain", "large", "plain-large")
     for name, task, measure, published in (
         ("SST-2 dev", "sst2", "accuracy", 89.9),
         ("CoLA dev", "cola", "matthews_correlation", 36.7),
@@ -85,15 +88,30 @@ def labels() -> Rows:
         ("MIT Restaurant test", "restaurant", "micro_f1", "-"),
         ("SNIPS slots dev", "snips-slots-dev", "micro_f1", "-"),
     ):
-        yield name, f"`{measure}`", *(spread(seeds(task, measure, s)) for s in ("default", "deep", "plain")), published
+        yield name, f"`{measure}`", *(spread(seeds(task, measure, s)) for s in systems), published
+
+
+@table
+def small_data() -> Rows:
+    yield "2,000 rows of", "Span F1", "Noisy-or", "Label F1", "Noisy-or"
+    for name, task in (("ATIS slots", "atis-slots-small"), ("SNIPS slots", "snips-slots-small")):
+        yield name, *(spread(seeds(task, m, s)) for m in ("span_f1", "micro_f1") for s in ("default", "noisy-or"))
+
+
+@table
+def single_label() -> Rows:
+    yield "`--systems`", "SST-2: accuracy", "Words in spans", "SNIPS: accuracy", "Words in spans"
+    columns = [(task, measure) for task in ("sst2", "snips") for measure in ("accuracy", "word_coverage")]
+    for system in ("default", "no-ramp", "root", "mil"):
+        yield system, *(spread(seeds(*column, system)) for column in columns)
 
 
 @table
 def ablations() -> Rows:
     yield "`--systems`", "Restaurant: span F1", "Restaurant: label F1", "Navigate: label F1"
     columns = (("restaurant-dev", "span_f1"), ("restaurant-dev", "micro_f1"), ("navigate", "micro_f1"))
-    systems = {name.split(", ")[1] for name in load("classification") if name.count(", ") == 2}
-    for system in ("default", *sorted(systems - {"deep", "plain", "noisy-or"})):
+    runs = (name.split(", ") for name in load("classification"))
+    for system in ("default", *sorted({run[1] for run in runs if run[0] == "restaurant-dev" and len(run) == 3})):
         yield system, *(spread(seeds(*column, system)) for column in columns)
 
 
@@ -118,22 +136,26 @@ def phrases() -> Rows:
             yield f"`{preset}`", name, result[f"{group}_count"], *percents(result, group, f"{group}_by_copying")
 
 
+def _erasure(scores: dict[str, Any], order: str) -> list[str]:
+    return [f"{scores[by][name]:.2f}" for name in ("comprehensiveness", "sufficiency") for by in (order, "random")]
+
+
 @table
 def faithfulness() -> Rows:
-    yield "Preset", "Sentence accuracy", "Comprehensiveness", "at random", "Sufficiency", "at random"
+    yield "Preset", "Sentence accuracy", "Order", *_ERASURE
     for preset, result in load("sentiment").items():
-        scores = result["faithfulness"]
-        values = [scores[ranking][name] for name in ("comprehensiveness", "sufficiency") for ranking in scores]
-        yield f"`{preset}`", *percents(result, "sentences"), *(f"{value:.2f}" for value in values)
+        for order, name in _ORDERS.items():
+            yield f"`{preset}`", *percents(result, "sentences"), name, *_erasure(result["faithfulness"], order)
 
 
 @table
 def against_gradients() -> Rows:
-    yield "Ranking", "Comprehensiveness", "at random", "Sufficiency", "at random"
+    yield "Model", "Order", *_ERASURE
     for system, scores in load("faithfulness").items():
-        name = "Integrated gradients, on the plain encoder" if system == "plain" else f"`{system}`"
-        measures = ("comprehensiveness", "sufficiency")
-        yield name, *(f"{scores[ranking][measure]:.2f}" for measure in measures for ranking in ("model", "random"))
+        if system == "plain":
+            yield "Plain MiniLM", "Integrated gradients", *_erasure(scores, "model")
+        else:
+            yield from ((f"`{system}`", name, *_erasure(scores, order)) for order, name in _ORDERS.items())
 
 
 @table

@@ -16,6 +16,7 @@ class Task:
     held_out: tuple[str, ...]  # with none, a cut of the training rows
     options: ReadOptions = field(default_factory=ReadOptions)
     schedule: dict[str, Any] = field(default_factory=dict)  # fields of `TrainingArguments`, for every system
+    sample: int | None = None  # train on only this many rows
 
     def read(self, data: Path) -> tuple[list[Example], list[Example]]:
         train = read_corpus(data / self.train, self.options)
@@ -24,7 +25,8 @@ class Task:
             return rows[_CUT_ROWS:], rows[:_CUT_ROWS]
         known = list(train.label_counts())
         parts = (read_corpus(data / path, self.options, known_labels=known) for path in self.held_out)
-        return train.examples, [example for part in parts for example in part.examples]
+        rows = random.Random(0).sample(train.examples, self.sample) if self.sample else train.examples
+        return rows, [example for part in parts for example in part.examples]
 
 
 _TAGS = ReadOptions(label_column_name="tags")
@@ -38,8 +40,10 @@ TASKS = {
     "movie-trivia-dev": Task("mit/trivia10k13train.bio", ()),
     "atis-slots": Task("atis/train", ("atis/test",), _TAGS),
     "atis-slots-dev": Task("atis/train", ("atis/dev",), _TAGS),
+    "atis-slots-small": Task("atis/train", ("atis/dev",), _TAGS, sample=2000),
     "snips-slots": Task("snips/train", ("snips/test",), _TAGS),
     "snips-slots-dev": Task("snips/train", ("snips/dev",), _TAGS),
+    "snips-slots-small": Task("snips/train", ("snips/dev",), _TAGS, sample=2000),
     "sst2": Task("sst2/train.tsv", ("sst2/dev.tsv",), schedule=_ONE_QUICK_EPOCH),
     "cola": Task("cola/in_domain_train.tsv", ("cola/in_domain_dev.tsv", "cola/out_of_domain_dev.tsv"), _COLA),
     **{name: Task(f"{name}/train", (f"{name}/dev",)) for name in ("snips", "atis")},

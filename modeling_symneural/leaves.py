@@ -1,6 +1,6 @@
 """Turn tokens into the states at a tree's leaves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -77,6 +77,11 @@ def similar_lengths(lengths: np.ndarray) -> list[np.ndarray]:
     return groups
 
 
+def length_blocks(lengths: np.ndarray) -> list[tuple[np.ndarray, slice]]:
+    """Those groups as indices into a batch that is padded on the right."""
+    return [(group, slice(lengths[group[0]])) for group in similar_lengths(lengths)]
+
+
 class EncoderLeaves(nn.Module):
     """Leaves from the first layers of an ordinary Transformer encoder, projected to the tree's width."""
 
@@ -130,10 +135,9 @@ class EncoderLeaves(nn.Module):
             name, values = "input_ids", torch.as_tensor(input_ids.ravel()[index], device=device)
         else:
             name, values = "inputs_embeds", inputs_embeds.flatten(0, 1)[torch.as_tensor(index, device=device)]
-        passes: list[tuple[slice | np.ndarray, slice]]
+        passes: Sequence[tuple[slice | np.ndarray, slice]]
         if self.encoder.training and device.type == "cpu":  # over half of a shuffled batch can be padding
-            lengths = (index >= 0).sum(1)
-            passes = [(group, slice(lengths[group[0]])) for group in similar_lengths(lengths)]
+            passes = length_blocks((index >= 0).sum(1))
             if inputs_embeds is None:  # once, since each lookup has a gradient as large as the table
                 name, values = "inputs_embeds", self.get_input_embeddings()(values)
         else:

@@ -96,9 +96,11 @@ def test_it_says_what_it_understood(capsys, requests_file, tiny_flags, tmp_path)
     assert results(tmp_path / "out")["eval_micro_f1"] == 0
 
 
-def test_collapse_warnings():
-    assert collapse_warning({"micro_f1": 0.9, "word_coverage": 0.5}, True) is None
-    assert "every word" in collapse_warning({"micro_f1": 0.9, "word_coverage": 1.0}, True)
+@pytest.mark.parametrize(("multi_label", "remedy"), [(True, "--length_prior"), (False, "--no_ramp_priors")])
+def test_collapse_warnings(multi_label, remedy):
+    assert collapse_warning({"micro_f1": 0.9, "word_coverage": 0.5}, multi_label) is None
+    warning = collapse_warning({"micro_f1": 0.9, "word_coverage": 1.0}, multi_label)
+    assert "every word" in warning and remedy in warning
 
 
 def test_a_frozen_encoder_keeps_its_first_layers_weights(train, encoder_folder):
@@ -329,7 +331,9 @@ def test_presets_build_and_know_their_vocabulary(name):
     config = load_preset(name)
     with torch.device("meta"):
         model = SymNeuralForSequenceClassification(config)
-    assert model.get_input_embeddings().num_embeddings == 30522 and config.backbone_config.token_kinds
+    rows = 30527 if name == "large" else 30522
+    assert model.get_input_embeddings().num_embeddings == config.backbone_config.vocab_size == rows
+    assert config.backbone_config.token_kinds
 
 
 def test_the_paper_preset_has_62_million_parameters():
