@@ -74,7 +74,6 @@ def spans() -> Rows:
 @table
 def labels() -> Rows:
     yield "Data", "Measure", "`default`", "`deep`", "Plain MiniLM", "`large`", "Plain MPNet", "Published"
-    systems = ("default", "deep", "plain", "large", "plain-large")
     for name, task, measure, published in (
         ("SST-2 dev", "sst2", "accuracy", 89.9),
         ("CoLA dev", "cola", "matthews_correlation", 36.7),
@@ -88,6 +87,8 @@ def labels() -> Rows:
         ("MIT Restaurant test", "restaurant", "micro_f1", "-"),
         ("SNIPS slots dev", "snips-slots-dev", "micro_f1", "-"),
     ):
+        plain = "plain-fast-head" if seeds(task, measure, "plain-fast-head") else "plain"
+        systems = ("default", "deep", plain, "large", "plain-large")
         yield name, f"`{measure}`", *(spread(seeds(task, measure, s)) for s in systems), published
 
 
@@ -137,7 +138,8 @@ def phrases() -> Rows:
 
 
 def _erasure(scores: dict[str, Any], order: str) -> list[str]:
-    return [f"{scores[by][name]:.2f}" for name in ("comprehensiveness", "sufficiency") for by in (order, "random")]
+    cells = ((name, by) for name in ("comprehensiveness", "sufficiency") for by in (order, "random"))
+    return [f"{scores[by][name]:.2f}" if by in scores else NOT_RUN for name, by in cells]
 
 
 @table
