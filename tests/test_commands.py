@@ -57,6 +57,7 @@ def test_text_is_coloured_only_in_a_terminal(trained, cli, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     plain = cli("explain", trained, "please play jazz now", "thanks", "--tree", "--details")
     assert "\x1b" not in plain and "  music  " in plain and "(no label)" in plain and "φ_NT" in plain
+    assert "  top words for music: " in plain
     monkeypatch.setattr(type(sys.stdout), "isatty", lambda self: True)
     assert "\x1b[" in cli("explain", trained, "please play jazz now")
     monkeypatch.setenv("NO_COLOR", "1")
