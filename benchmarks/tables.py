@@ -48,6 +48,11 @@ def seeds(task: str, measure: str, system: str = "default") -> list[float]:
     return [run[measure] for name, run in load("classification").items() if name.startswith(prefix)]
 
 
+def plain_system(task: str) -> str:
+    """The plain MiniLM to compare with. The faster head is run where many labels would leave the other underfitted."""
+    return "plain-fast-head" if seeds(task, "micro_f1", "plain-fast-head") else "plain"
+
+
 @table
 def spans() -> Rows:
     yield (
@@ -67,7 +72,8 @@ def spans() -> Rows:
         ("ATIS slots", "atis-slots", 60, 56.6),
         ("SNIPS slots", "snips-slots", 70, "-"),
     ):
-        ours, peers = seeds(task, "span_f1"), [spread(seeds(task, "span_f1", peer)) for peer in ("noisy-or", "plain")]
+        ours = seeds(task, "span_f1")
+        peers = [spread(seeds(task, "span_f1", peer)) for peer in ("noisy-or", plain_system(task))]
         yield name, spread(ours), len(ours), target, paper, *peers, spread(seeds(task, "micro_f1"))
 
 
@@ -87,8 +93,7 @@ def labels() -> Rows:
         ("MIT Restaurant test", "restaurant", "micro_f1", "-"),
         ("SNIPS slots dev", "snips-slots-dev", "micro_f1", "-"),
     ):
-        plain = "plain-fast-head" if seeds(task, measure, "plain-fast-head") else "plain"
-        systems = ("default", "deep", plain, "large", "plain-large")
+        systems = ("default", "deep", plain_system(task), "large", "plain-large")
         yield name, f"`{measure}`", *(spread(seeds(task, measure, s)) for s in systems), published
 
 
