@@ -64,6 +64,7 @@ def spans() -> Rows:
         "Noisy-or",
         "Integrated gradients",
         "Our label F1",
+        "The plain encoder's",
     )
     for name, task, target, paper in (
         ("MIT Restaurant", "restaurant", 79, 52.5),
@@ -74,7 +75,8 @@ def spans() -> Rows:
     ):
         ours = seeds(task, "span_f1")
         peers = [spread(seeds(task, "span_f1", peer)) for peer in ("noisy-or", plain_system(task))]
-        yield name, spread(ours), len(ours), target, paper, *peers, spread(seeds(task, "micro_f1"))
+        label_f1 = [spread(seeds(task, "micro_f1", system)) for system in ("default", plain_system(task))]
+        yield name, spread(ours), len(ours), target, paper, *peers, *label_f1
 
 
 @table
