@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from symneural.training.classification import default_epochs
+from symneural.training.runs.classification import default_epochs
 
 from . import peers
 from .common import benchmark_parser, run, score_model, stored, write_examples

@@ -17,8 +17,8 @@ from modeling_symneural.text.tokenizing import tokenize
 from symneural.data import Example
 from symneural.evaluation.scores import Span, label_scores, span_scores, word_spans
 from symneural.training import build_classifier
-from symneural.training.task import LabelledRows
-from symneural.training.trainers import collate
+from symneural.training.loop.trainers import collate
+from symneural.training.runs.task import LabelledRows
 
 from .common import LABEL_SCORES
 

@@ -22,7 +22,7 @@ def _load_for_parsing(name: str, device: str | None, from_chart: bool) -> tuple[
     from modeling_symneural.backbones.configuration_backbone import BackboneConfig
     from modeling_symneural.classifier.modeling_symneural import BACKBONES
 
-    from ..training.loading import load_config, load_tokenizer
+    from ..training.models.loading import load_config, load_tokenizer
 
     if is_export(name):
         raise InputError(f"{name} is an export. Name its checkpoint, or see its trees with `explain --tree`.")
@@ -81,7 +81,7 @@ def run_convert(argv: Sequence[str]) -> None:
     args = parser.parse_args(argv)
 
     from ..training import convert_checkpoint, save_model
-    from ..training.output_folder import holds_model
+    from ..training.storage.output_folder import holds_model
 
     hide_loading_bars()
     dest = Path(args.dest)

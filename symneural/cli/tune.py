@@ -28,7 +28,7 @@ def run(argv: Sequence[str]) -> None:
 
     from ..evaluation.tuning import tune_pipeline
     from ..training import save_model
-    from ..training.output_folder import holds_model
+    from ..training.storage.output_folder import holds_model
 
     folder = Path(args.output_dir or args.model)
     if args.output_dir is None and not folder.is_dir():

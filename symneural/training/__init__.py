@@ -1,14 +1,14 @@
 """Build and train models with `Trainer`."""
 
-from .adapters import lora_config
 from .arguments import CLASSIFICATION_ARGUMENTS, PRETRAINING_ARGUMENTS, parse_arguments
-from .building import build_classifier, build_pretrainer
-from .classification import TrainedClassifier, fit_classifier, train_classifier
-from .conversion import convert_checkpoint
-from .presets import load_preset, preset_names
-from .pretraining import pretrain
-from .prior_callback import SpanPriorCallback
-from .saving import save_model
+from .models.adapters import lora_config
+from .models.building import build_classifier, build_pretrainer
+from .models.presets import load_preset, preset_names
+from .pretraining.conversion import convert_checkpoint
+from .pretraining.pretraining import pretrain
+from .recipes.prior_callback import SpanPriorCallback
+from .runs.classification import TrainedClassifier, fit_classifier, train_classifier
+from .storage.saving import save_model
 
 __all__ = [
     "CLASSIFICATION_ARGUMENTS",

@@ -13,7 +13,7 @@ from tiny import DEVICE, VARIANTS, assert_results_close, classifier, everyday, m
 from transformers import pipeline
 
 from symneural.inference import load_pipeline
-from symneural.training.trainers import ClassificationTrainer
+from symneural.training.loop.trainers import ClassificationTrainer
 
 TEXTS = ["Play jazz. Thanks", "unplayable", "", "will it rain?"]
 TOLERANCE = {"atol": 2e-3, "rtol": 2e-2, "check_device": False}

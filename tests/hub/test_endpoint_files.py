@@ -11,8 +11,8 @@ from tiny import TEXTS, backbone_config, classifier
 
 from modeling_symneural import FastR2D2ForPreTraining, SpanExplanationPipeline
 from modeling_symneural.hub.endpoint_files import ENDPOINT_FILES
-from symneural.training.saving import save_model
-from symneural.training.uploads import Uploads
+from symneural.training.storage.saving import save_model
+from symneural.training.storage.uploads import Uploads
 
 # The steps of huggingface-inference-toolkit: the folder goes first on the path, the file is loaded by its place, and
 # the handler gets each request's body. Any exception is an answer with its message.

@@ -7,7 +7,7 @@ from tiny import FILLERS, PHRASES, classifier, make_tokenizer, write_jsonl
 from transformers import AutoConfig
 
 import symneural
-from symneural.training.fixed_pairs import find_fixed_pairs
+from symneural.training.recipes.fixed_pairs import find_fixed_pairs
 
 SHORTCUT = "qx zv kw"
 

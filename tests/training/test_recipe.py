@@ -13,10 +13,10 @@ from transformers import AutoConfig, pipeline
 from symneural.cli import main
 from symneural.data import Example
 from symneural.training import load_preset
-from symneural.training.recipe import Recipe
-from symneural.training.scoring import chance_f1, collapse_warning
-from symneural.training.token_budget import split_batch
-from symneural.training.trainers import collate
+from symneural.training.loop.token_budget import split_batch
+from symneural.training.loop.trainers import collate
+from symneural.training.recipes.recipe import Recipe
+from symneural.training.runs.scoring import chance_f1, collapse_warning
 
 
 def rows(count, labels_per_row=1, classes=tuple(PHRASES)):

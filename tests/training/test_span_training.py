@@ -8,12 +8,12 @@ from tiny import TEXTS, classifier, make_tokenizer, request_rows, write_jsonl
 import symneural
 from symneural.cli import main
 from symneural.data import Example
-from symneural.training.made_up_texts import made_up_texts
-from symneural.training.rehearsal import drift
-from symneural.training.span_rows import repeats
-from symneural.training.task import LabelledRows
-from symneural.training.token_budget import split_batch
-from symneural.training.trainers import collate
+from symneural.training.continuing.made_up_texts import made_up_texts
+from symneural.training.continuing.rehearsal import drift
+from symneural.training.loop.token_budget import split_batch
+from symneural.training.loop.trainers import collate
+from symneural.training.runs.span_rows import repeats
+from symneural.training.runs.task import LabelledRows
 
 
 def last_words(rows):
@@ -128,7 +128,7 @@ def test_the_model_keeps_its_answers_on_the_texts_that_are_given(trained, tokeni
         read.update(tokenizer.batch_decode(input_ids * attention_mask, skip_special_tokens=True))
         return drift(model, before, input_ids, attention_mask)
 
-    monkeypatch.setattr("symneural.training.rehearsal.drift", watched)
+    monkeypatch.setattr("symneural.training.continuing.rehearsal.drift", watched)
     flags = {"model_name_or_path": trained, "max_steps": 4, "max_train_samples": 1, "disable_tqdm": True}
     texts = [row["text"] for row in request_rows(1100, seed=3)]
     symneural.train(rows, unlabelled_data=[*texts, *[rows[0]["text"]] * 500], **flags)

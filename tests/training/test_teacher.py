@@ -9,9 +9,9 @@ from transformers import AutoConfig, BertConfig, BertForSequenceClassification
 
 import symneural
 from symneural.training import CLASSIFICATION_ARGUMENTS, parse_arguments
-from symneural.training.run import resolve_run
-from symneural.training.task import LabelledRows
-from symneural.training.teacher import Teacher
+from symneural.training.runs.run import resolve_run
+from symneural.training.runs.task import LabelledRows
+from symneural.training.teaching.teacher import Teacher
 
 TEXTS = ["play jazz", "will it rain now", "book a table for me", "thanks", "please " * 40]
 NLI = ["contradiction", "neutral", "entailment"]

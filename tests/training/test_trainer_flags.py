@@ -9,7 +9,7 @@ from tiny import TEXTS, classifier, request_rows, write_jsonl
 
 from symneural.cli import main
 from symneural.training.arguments import TreeTrainingArguments
-from symneural.training.trainers import ClassificationTrainer, TreeTrainer
+from symneural.training.loop.trainers import ClassificationTrainer, TreeTrainer
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from transformers import (
 
 from modeling_symneural import FastR2D2ForPreTraining, SymNeuralForSequenceClassification
 from symneural.training import SpanPriorCallback, build_classifier, load_preset, preset_names
-from symneural.training.scoring import collapse_warning
+from symneural.training.runs.scoring import collapse_warning
 
 SIZES = "hidden_size=12,intermediate_size=9,parser_hidden_size=5,parser_embedding_size=4"
 NO_NOISE = "merge_noise=0,leaf_dropout_prob=0"

@@ -18,8 +18,8 @@ from modeling_symneural.backbones.fast_r2d2.modeling_fast_r2d2 import FastR2D2Mo
 from modeling_symneural.structures.tensor_ops import norm
 from modeling_symneural.text.tokenizing import MAX_TOKENS
 
-from ..data import InputError
-from ..data.word_vectors import read_word_vectors
+from ...data import InputError
+from ...data.word_vectors import read_word_vectors
 from .loading import load_config, load_tokenizer
 
 _SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from modeling_symneural.classifier.configuration_symneural import SymNeuralConfig
 
-from ..data import InputError
+from ...data import InputError
 
-_PACKAGE = Path(__file__).parent.parent
+_PACKAGE = Path(__file__).parents[2]
 # Inside the package once it is installed, and beside it in a checkout.
 _FOLDER = _PACKAGE / "hub_configs" if (_PACKAGE / "hub_configs").is_dir() else _PACKAGE.parent / "hub_configs"
 

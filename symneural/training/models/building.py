@@ -19,7 +19,7 @@ from modeling_symneural.classifier.modeling_symneural import BACKBONES, SymNeura
 from modeling_symneural.heads.yield_head import YieldHead
 from modeling_symneural.text.word_classes import pack_flags, token_flags
 
-from ..data import InputError
+from ...data import InputError
 from .leaf_sources import load_encoder, load_word_vectors, start_leaves, use_encoder
 from .loading import load_config, load_tokenizer
 from .presets import load_preset, preset_names

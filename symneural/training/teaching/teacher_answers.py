@@ -8,10 +8,10 @@ from pathlib import Path
 from accelerate.utils import gather_object
 from tqdm.auto import tqdm
 
-from ..data import Example
-from .arguments import TreeTrainingArguments
-from .notices import say
-from .saving import naming_failed_writes
+from ...data import Example
+from ..arguments import TreeTrainingArguments
+from ..notices import say
+from ..storage.saving import naming_failed_writes
 from .teacher import Teacher
 
 Answers = dict[str, list[float]]  # by the hash of a text, so that the files hold none

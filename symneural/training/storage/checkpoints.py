@@ -10,9 +10,9 @@ from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
-from ..data import InputError
-from .building import setting_names
-from .loading import load_config
+from ...data import InputError
+from ..models.building import setting_names
+from ..models.loading import load_config
 
 _WEIGHTS = "model.safetensors"
 # In place of the weights of a checkpoint that has the same ones as the model beside it: their hash.

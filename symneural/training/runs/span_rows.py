@@ -8,7 +8,7 @@ import torch
 
 from modeling_symneural.text.written_words import WrittenWords
 
-from ..data import Corpus, Example, InputError
+from ...data import Corpus, Example, InputError
 
 SPAN_INPUTS = ("gold_spans", "rejected_spans")
 # Rows with spans are repeated until they are this share of all. Seen more often than this, they are overfitted.

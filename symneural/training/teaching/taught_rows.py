@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..data import Corpus, Example, InputError, read_corpus
-from .arguments import ClassificationDataArguments, TreeTrainingArguments
-from .task import Source
+from ...data import Corpus, Example, InputError, read_corpus
+from ..arguments import ClassificationDataArguments, TreeTrainingArguments
+from ..runs.task import Source
 from .teacher import Teacher
 from .teacher_answers import teacher_answers
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Corpus
-from .building import Start
-from .task import LabelledRows, Task
+from ...data import Corpus
+from ..models.building import Start
+from ..runs.task import LabelledRows, Task
 
 # Slot data names several things in each short text. The slot sets in the benchmarks have 2 labels a row or more, and
 # one in every 7 words or fewer. Emotions and aspects have under 1 a row.

@@ -11,24 +11,24 @@ from transformers import PrinterCallback, TrainerCallback, set_seed
 from modeling_symneural.classifier.modeling_symneural import SymNeuralForSequenceClassification
 from modeling_symneural.pipeline.pipeline_span_explanation import SpanExplanationPipeline
 
-from ..data import Corpus, Example, InputError
-from ..evaluation.tuning import tune_pipeline
-from .arguments import ClassificationDataArguments, ClassifierArguments, TreeTrainingArguments
-from .building import build_classifier
-from .fixed_pairs import find_fixed_pairs
-from .notices import say
-from .prior_callback import SpanPriorCallback
-from .probe import start_from_regression
-from .recipe import Recipe, balanced_weights
-from .rehearsal import RehearsingTrainer, rehearsal_texts
+from ...data import Corpus, Example, InputError
+from ...evaluation.tuning import tune_pipeline
+from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTrainingArguments
+from ..continuing.rehearsal import RehearsingTrainer, rehearsal_texts
+from ..loop.trainers import ClassificationTrainer
+from ..models.building import build_classifier
+from ..notices import say
+from ..recipes.fixed_pairs import find_fixed_pairs
+from ..recipes.prior_callback import SpanPriorCallback
+from ..recipes.probe import start_from_regression
+from ..recipes.recipe import Recipe, balanced_weights
+from ..recipes.span_length import fit_word_bonus
+from ..recipes.threshold import fit_threshold
+from ..storage.saving import naming_failed_writes
 from .run import Run, resolve_run
-from .saving import naming_failed_writes
 from .scoring import OWN_METRICS, chance_f1, choose_best_metric, collapse_warning, health, scorer
-from .span_length import fit_word_bonus
 from .span_rows import has_spans, repeats, set_their_length
 from .task import LabelledRows, Source
-from .threshold import fit_threshold
-from .trainers import ClassificationTrainer
 
 _HEALTH_ROWS = 256
 _ROWS_TO_REFIT = 200  # a classifier that is trained further on fewer keeps the length of its spans

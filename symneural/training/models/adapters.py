@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import nn
 
-from ..data import InputError
+from ...data import InputError
 
 _TRAINED_IN_FULL = re.compile(
     r"head|chart_head|symneural\.top_down"

@@ -11,9 +11,9 @@ import torch
 
 from modeling_symneural.text.tokenizing import given_split_rows, tokenize
 
-from ..data import Corpus, Example, InputError, ReadOptions, read_corpus, read_dataset, read_texts
-from ..data.tables import name_key
-from .arguments import ClassificationDataArguments
+from ...data import Corpus, Example, InputError, ReadOptions, read_corpus, read_dataset, read_texts
+from ...data.tables import name_key
+from ..arguments import ClassificationDataArguments
 from .sources import choose_split, load_splits
 from .span_rows import SPAN_INPUTS, token_spans
 

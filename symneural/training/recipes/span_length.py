@@ -8,9 +8,9 @@ import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..data import Example
-from ..evaluation.scores import word_coverage
-from ..evaluation.span_checks import span_checks
+from ...data import Example
+from ...evaluation.scores import word_coverage
+from ...evaluation.span_checks import span_checks
 
 Explain = Callable[[Sequence[Example]], list[dict[str, Any]]]
 

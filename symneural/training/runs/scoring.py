@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
-from ..data import Corpus, Example, InputError
-from ..evaluation.scores import result_labels, score_results
-from .arguments import TreeTrainingArguments
+from ...data import Corpus, Example, InputError
+from ...evaluation.scores import result_labels, score_results
+from ..arguments import TreeTrainingArguments
 from .task import Task
 
 OWN_METRICS = ("accuracy", "micro_f1", "macro_f1", "matthews_correlation", "span_f1", "loss")

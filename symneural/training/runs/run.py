@@ -8,18 +8,18 @@ from typing import Any
 
 from modeling_symneural.heads.limits import MAX_PERMUTATION_LABELS
 
-from ..data import Corpus, Example, InputError
-from ..rendering.plain import describe_corpus
-from .arguments import ClassificationDataArguments, ClassifierArguments, TreeTrainingArguments
-from .building import Start, load_start
-from .limits import check_flags, use_one_gpu
-from .notices import say
-from .output_folder import prepare_output
-from .recipe import Recipe, choose_recipe
+from ...data import Corpus, Example, InputError
+from ...rendering.plain import describe_corpus
+from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTrainingArguments
+from ..limits import check_flags, use_one_gpu
+from ..models.building import Start, load_start
+from ..notices import say
+from ..recipes.recipe import Recipe, choose_recipe
+from ..storage.output_folder import prepare_output
+from ..teaching.taught_rows import read_unlabelled, with_taught_rows
+from ..teaching.teacher import Teacher, find_teacher
 from .span_rows import check_spans, describe_spans
 from .task import Source, Task, continued_task, find_task, read_neutral, read_splits, task_changes
-from .taught_rows import read_unlabelled, with_taught_rows
-from .teacher import Teacher, find_teacher
 
 _MOST_CORRECTIONS = 500  # more rows are a training set, which stands for the old one
 _REHEARSAL: dict[str, Any] = {"updates": 150, "epochs": (20, 150), "learning_rate": None}

@@ -16,15 +16,15 @@ from modeling_symneural.backbones.fast_r2d2.encoder_leaves import EncoderLeaves
 from modeling_symneural.pipeline.pipeline_span_explanation import SpanExplanationPipeline
 from modeling_symneural.text.model_inputs import pad_rows
 
-from ..data import Example, InputError
-from .arguments import TreeTrainingArguments
+from ...data import Example, InputError
+from ..arguments import TreeTrainingArguments
+from ..runs.span_rows import pad_spans
+from ..storage.checkpoints import check_same_run, drop_copied_weights, restore_weights
+from ..storage.output_folder import remove_checkpoints
+from ..storage.saving import RUN_REPORTS, WriteError, naming_failed_writes, replacing_model
+from ..storage.uploads import Uploads
 from .cache_replay import CacheReplay
-from .checkpoints import check_same_run, drop_copied_weights, restore_weights
-from .output_folder import remove_checkpoints
-from .saving import RUN_REPORTS, WriteError, naming_failed_writes, replacing_model
-from .span_rows import pad_spans
 from .token_budget import split_batch
-from .uploads import Uploads
 
 
 def collate(rows: Sequence[dict[str, Any]]) -> dict[str, torch.Tensor]:

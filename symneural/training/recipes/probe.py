@@ -19,7 +19,7 @@ from modeling_symneural.backbones.backbone import read_batch
 from modeling_symneural.pipeline.batching import BATCH_TOKENS, batches_by_length
 from modeling_symneural.text.model_inputs import pad_rows
 
-from .task import LabelledRows
+from ..runs.task import LabelledRows
 
 _MOST_TOKENS = 500_000  # they bound the time, and fit in the cache of leaves
 # The weight of each lower layer beside the top one, and scikit-learn's C. Intents favour the first, topics the last.

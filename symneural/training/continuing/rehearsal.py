@@ -22,9 +22,9 @@ from modeling_symneural.structures.forest import Forest
 from modeling_symneural.text.model_inputs import pad_rows
 from modeling_symneural.text.tokenizing import tokenize
 
-from ..data import Example
+from ...data import Example
+from ..loop.trainers import ClassificationTrainer
 from .made_up_texts import made_up_texts
-from .trainers import ClassificationTrainer
 
 _LEARNED = math.log(2)  # below this loss, a row's labels and spans are more probable than all others together
 _LABEL_WEIGHT, _NODE_WEIGHT, _SPLIT_WEIGHT = 3.0, 0.3, 0.03

@@ -17,7 +17,7 @@ from modeling_symneural.classifier.configuration_symneural import SymNeuralConfi
 from modeling_symneural.classifier.modeling_symneural import SymNeuralForSequenceClassification
 from modeling_symneural.text.tokenizing import MAX_TOKENS
 
-from ..data import InputError
+from ...data import InputError
 
 # Ours, and theirs.
 _SETTINGS = {

@@ -12,7 +12,7 @@ from huggingface_hub import HfApi
 
 from modeling_symneural.hub.endpoint_files import ENDPOINT_FILES, write_endpoint_files
 
-from .arguments import TreeTrainingArguments
+from ..arguments import TreeTrainingArguments
 
 _ARGUMENTS = "training_args.bin"  # a pickle, with local paths
 

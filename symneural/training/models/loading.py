@@ -7,8 +7,8 @@ from transformers import AutoConfig, AutoTokenizer
 
 from modeling_symneural.text.tokenizing import MAX_TOKENS
 
-from ..data import InputError
-from ..runtime import is_export
+from ...data import InputError
+from ...runtime import is_export
 
 
 def load_config(name: str) -> Any:

@@ -14,17 +14,17 @@ from transformers import PreTrainedTokenizerFast, set_seed
 
 from modeling_symneural.text.tokenizing import MAX_TOKENS
 
-from ..data import InputError
-from ..data.raw_text import Batch, split_sentences, token_batches
-from ..data.text_files import TextFile
-from .arguments import PretrainerArguments, PretrainingDataArguments, TreeTrainingArguments
-from .building import build_pretrainer
-from .limits import check_flags, use_one_gpu
-from .loading import load_tokenizer
-from .output_folder import prepare_output
-from .presets import preset_names
-from .sources import choose_split, load_splits
-from .trainers import PretrainingTrainer
+from ...data import InputError
+from ...data.raw_text import Batch, split_sentences, token_batches
+from ...data.text_files import TextFile
+from ..arguments import PretrainerArguments, PretrainingDataArguments, TreeTrainingArguments
+from ..limits import check_flags, use_one_gpu
+from ..loop.trainers import PretrainingTrainer
+from ..models.building import build_pretrainer
+from ..models.loading import load_tokenizer
+from ..models.presets import preset_names
+from ..runs.sources import choose_split, load_splits
+from ..storage.output_folder import prepare_output
 
 Sentences = Callable[[], Iterator[str]]  # each call starts from the beginning
 

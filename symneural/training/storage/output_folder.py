@@ -3,10 +3,10 @@
 import shutil
 from pathlib import Path
 
-from ..data import InputError
-from .arguments import TreeTrainingArguments
+from ...data import InputError
+from ..arguments import TreeTrainingArguments
+from ..notices import say
 from .checkpoints import fault_of, list_checkpoints
-from .notices import say
 
 
 def holds_model(folder: Path) -> bool:

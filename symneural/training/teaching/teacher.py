@@ -12,11 +12,11 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipe
 from modeling_symneural.classifier.configuration_symneural import SymNeuralConfig
 from modeling_symneural.pipeline.pipeline_span_explanation import SpanExplanationPipeline
 
-from ..data import Example, InputError
-from ..data.labels import label_name
-from ..data.tables import name_key
-from .arguments import ClassificationDataArguments
-from .loading import load_config
+from ...data import Example, InputError
+from ...data.labels import label_name
+from ...data.tables import name_key
+from ..arguments import ClassificationDataArguments
+from ..models.loading import load_config
 
 Ask = Callable[[Sequence[Example]], list[list[float]]]  # from texts to the probability of each label
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..data import InputError
+from ...data import InputError
 
 
 def load_splits(name: str, config: str | None, *, streaming: bool = False) -> Any:

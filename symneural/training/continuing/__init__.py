@@ -1,0 +1,1 @@
+"""Train a classifier further without losing what it knows."""

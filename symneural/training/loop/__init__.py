@@ -1,0 +1,1 @@
+"""`Trainer` for tree models."""

@@ -1,0 +1,1 @@
+"""Make a model and its tokenizer from a preset, a checkpoint or an encoder."""

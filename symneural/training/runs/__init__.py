@@ -1,0 +1,1 @@
+"""One run of `symneural train`: its flags resolved, its rows, its steps and its scores."""

@@ -1,0 +1,1 @@
+"""Save models and checkpoints whole, resume from them, and upload them."""

@@ -1,0 +1,1 @@
+"""Learn from another classifier's answers."""
