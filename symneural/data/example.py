@@ -21,6 +21,8 @@ class Example:
     # (start, end, label): none of these words carries the label. None overlaps a gold span of its label.
     rejected_spans: tuple[tuple[int, int, str], ...] = ()
     probabilities: dict[str, float] | None = None  # by label, where the labels are a teacher's
+    # Labels of which the row says neither yes nor no. They take no part in its loss or scores. None is in `labels`.
+    unknown_labels: tuple[str, ...] = ()
 
     @property
     def blank(self) -> bool:
