@@ -1,6 +1,6 @@
 """Find words in token ids alone, so that a model takes a stock tokenizer's output as it is.
 
-Each entry of the vocabulary has one of five kinds. The table of kinds is worked out once from the tokenizer and
+Each entry of the vocabulary has one of six kinds. The table of kinds is worked out once from the tokenizer and
 travels, compressed, in the model's config. In a script without spaces, each piece that starts with a letter is a word.
 """
 
@@ -22,6 +22,7 @@ START = 1  # starts a word
 CONTINUE = 2  # joins the word before it
 ALONE = 3  # punctuation and ideographs: starts a word, and so does the next token
 JOINER = 4  # a mark with no space before it: part of the word in "don't" or "e-mail", and otherwise ALONE
+BREAK = 5  # an empty line, or the line break before a list item: as SKIP, and the next word starts a sentence
 
 Word = tuple[int, ...]  # its token ids
 
@@ -112,6 +113,7 @@ class Units:
     word: np.ndarray  # [units], the word that the unit is part of, counted across the batch
     token_position: np.ndarray  # [tokens], each leaf token's index in the flattened `input_ids`
     token_unit: np.ndarray  # [tokens]
+    after_break: np.ndarray  # [units], whether a BREAK lies between the unit and the one before it in its row
 
     @cached_property
     def offsets(self) -> np.ndarray:
@@ -142,6 +144,8 @@ def find_units(input_ids: np.ndarray, mask: np.ndarray, kinds: np.ndarray, *, wh
     edged = np.full((batch_size, width + 2), SKIP)
     before, kind, after = edged[:, :-2], edged[:, 1:-1], edged[:, 2:]  # views, which follow the writes to `kind`
     kind[:] = np.where(mask, kinds[input_ids], SKIP)
+    breaks = np.cumsum(kind == BREAK, axis=1)
+    kind[kind == BREAK] = SKIP
     joins = ((before == START) | (before == CONTINUE)) & (after == CONTINUE)
     kind[:] = np.where(kind == JOINER, np.where(joins, CONTINUE, ALONE), kind)
     starts_word = (kind != CONTINUE) | (before == SKIP) | (before == ALONE)
@@ -159,7 +163,9 @@ def find_units(input_ids: np.ndarray, mask: np.ndarray, kinds: np.ndarray, *, wh
     new_word = np.ones(len(spans), dtype=bool)
     new_word[token_unit[starts_unit]] = starts_word[starts_unit]
     row = np.repeat(np.arange(batch_size), counts)
-    return Units(counts, row, spans, np.cumsum(new_word) - 1, token_row * width + position, token_unit)
+    after_break = np.zeros(len(spans), dtype=bool)
+    after_break[token_unit[1:][(np.diff(breaks[token_row, position]) > 0) & (np.diff(token_row) == 0)]] = True
+    return Units(counts, row, spans, np.cumsum(new_word) - 1, token_row * width + position, token_unit, after_break)
 
 
 def word_tokens(input_ids: np.ndarray, units: Units) -> list[Word]:
