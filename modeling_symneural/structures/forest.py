@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array, beside, padded, split
-from .sweeps import sweep
+from .tables import growing_table
 
 
 class Wave(NamedTuple):
@@ -120,7 +120,14 @@ class Forest:
         `step(pairs, owner, size)` gets the children's values [candidates, 2, ...] and each candidate's cell
         [candidates], counted within the wave. It returns the values of the wave's `size` cells.
         """
-        return sweep(self, leaves, step)
+        sizes, shape = self.wave_sizes, leaves.shape[1:]
+        indices = beside(np.concatenate([self.children.ravel(), self.parent_in_wave]), leaves)  # one copy to a device
+        parts = split(indices, [*(2 * size for size in sizes), *sizes])
+        children, owners = parts[: len(sizes)], parts[len(sizes) :]
+        table = growing_table(leaves, self.num_cells)
+        for (cells, _), index, owner, size in zip(self.waves, children, owners, sizes, strict=True):
+            table.append(step(table.read(index).reshape(size, 2, *shape), owner, cells.stop - cells.start))
+        return table.finish()
 
     @cached_property
     def _padded(self) -> np.ndarray:
