@@ -1,11 +1,23 @@
-"""The model code of symneural, which travels in every checkpoint. Importing it registers the classes."""
+"""The model code of symneural, which travels in every checkpoint.
 
-from importlib import import_module
-from importlib.util import find_spec
-from typing import Any
+Importing it registers the classes with Transformers, whether that is imported before or after. Words, planning,
+decoding and explanations need only numpy, so torch and Transformers are not loaded until a class is asked for.
+"""
 
-from . import _aliases
+from typing import TYPE_CHECKING, Any
 
+from . import _aliases, _with_transformers
+
+if TYPE_CHECKING:
+    from .backbones.fast_r2d2.configuration_fast_r2d2 import FastR2D2Config
+    from .backbones.fast_r2d2.modeling_fast_r2d2 import FastR2D2ForPreTraining, FastR2D2Model
+    from .backbones.latent_tree.configuration_latent_tree import LatentTreeConfig
+    from .backbones.latent_tree.modeling_latent_tree import LatentTreeModel
+    from .classifier.configuration_symneural import SymNeuralConfig
+    from .classifier.modeling_symneural import SymNeuralForSequenceClassification, SymNeuralModel
+    from .pipeline.pipeline_span_explanation import SpanExplanationPipeline
+
+__version__ = "0.1.0"
 __all__ = [
     "FastR2D2Config",
     "FastR2D2ForPreTraining",
@@ -17,22 +29,18 @@ __all__ = [
     "SymNeuralForSequenceClassification",
     "SymNeuralModel",
 ]
-
-_aliases.install()
-
-# Words, planning, decoding and explanations need only numpy, and work where torch is not installed.
-if find_spec("torch") is not None:
-    from . import _registration  # noqa: F401
-    from .backbones.fast_r2d2.configuration_fast_r2d2 import FastR2D2Config
-    from .backbones.fast_r2d2.modeling_fast_r2d2 import FastR2D2ForPreTraining, FastR2D2Model
-    from .backbones.latent_tree.configuration_latent_tree import LatentTreeConfig
-    from .backbones.latent_tree.modeling_latent_tree import LatentTreeModel
-    from .classifier.configuration_symneural import SymNeuralConfig
-    from .classifier.modeling_symneural import SymNeuralForSequenceClassification, SymNeuralModel
-    from .pipeline.pipeline_span_explanation import SpanExplanationPipeline
+_FOLDERS = ("backbones", "classifier", "heads", "hub", "pipeline", "structures", "text")
 
 
 def __getattr__(name: str) -> Any:
-    if name == "__version__":
-        return import_module("symneural").__version__
+    if name in (*__all__, *_FOLDERS) and (registration := _with_transformers.register()):
+        return getattr(registration, name) if name in __all__ else globals()[name]
     return _aliases.attribute(__name__, name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+_aliases.install()
+_with_transformers.install()

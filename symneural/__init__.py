@@ -3,18 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from modeling_symneural import __version__ as __version__
+from modeling_symneural import _aliases
+
 if TYPE_CHECKING:
     from .api import evaluate, load, show, train, tune
     from .estimator import SymNeuralClassifier
 
-__version__ = "0.1.0"
 __all__ = ["SymNeuralClassifier", "evaluate", "load", "show", "train", "tune"]
 
 
 def __getattr__(name: str) -> Any:
     """Each name is imported when it is first used, as scikit-learn alone takes a second."""
     if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return _aliases.attribute(__name__, name)
     return getattr(import_module(".estimator" if name == "SymNeuralClassifier" else ".api", __name__), name)
 
 

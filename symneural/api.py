@@ -1,7 +1,7 @@
 """The Python API: the commands' own code, for data in memory. Torch is imported when a function needs it."""
 
+import logging
 import os
-import sys
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -13,6 +13,7 @@ from .data import Corpus, Example, ReadOptions, read_data, read_texts
 from .inference import evaluate_pipeline, load_pipeline, progress, read_options_for, reviewed
 from .inference.loading import without_loading_bars
 from .keywords import check_keywords, flag_values, training_arguments
+from .messages import showing_log
 from .rendering.alternatives import IN_A_REPORT
 from .rendering.plain import describe_corpus, describe_run
 from .rendering.report import Html, render_html
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 BATCH_SIZE = 32  # as the commands'; Transformers' own default is 1
 
+logger = logging.getLogger(__name__)
+
 
 def train(
     data: Any = None,
@@ -30,6 +33,7 @@ def train(
     test_data: Any = None,
     output_dir: str | os.PathLike[str] | None = None,
     unlabelled_data: Any = None,
+    verbose: bool = True,
     **flags: Any,
 ) -> "SpanExplanationPipeline":
     """Train a classifier as `symneural train` does, and return its pipeline.
@@ -39,10 +43,11 @@ def train(
         eval_data, test_data: The same, for --validation_file and --test_file.
         output_dir: Where to save the model. Without it, nothing stays on disk.
         unlabelled_data: Texts for --unlabelled_file, as a list or in any form of `data`.
+        verbose: Show the log and a progress bar on standard error. Without it, `logging` decides where the log goes.
         flags: Any other flags of the command, such as `num_train_epochs=3` or `label_column_name="topic"`.
             `disable_tqdm=True` hides the progress bar.
     """
-    with without_loading_bars(), ExitStack() as stack:
+    with showing_log(verbose), without_loading_bars(), ExitStack() as stack:
         from accelerate.utils import extract_model_from_parallel
 
         from modeling_symneural import SpanExplanationPipeline
@@ -64,10 +69,10 @@ def train(
             for role, (name, source) in sources.items()
             if source is not None
         }
-        bar = stack.enter_context(ProgressBar(hide=bool(flags.get("disable_tqdm"))))
+        bar = stack.enter_context(ProgressBar(hide=bool(flags.get("disable_tqdm", not verbose))))
         model, tokenizer, metrics = fit_classifier(model_args, data_args, args, given, display=bar)
-    if args.process_index == 0:
-        print(describe_run(metrics, output_dir), file=sys.stderr)
+        if args.process_index == 0:
+            logger.info(describe_run(metrics, output_dir))
     model = extract_model_from_parallel(model, keep_fp32_wrapper=False)  # predict as the saved model does
     return SpanExplanationPipeline(model=model, tokenizer=tokenizer, device=args.device, batch_size=BATCH_SIZE)
 
@@ -85,11 +90,12 @@ def _read_options(explain: "SpanExplanationPipeline", options: dict[str, Any]) -
     return read_options_for(explain.model.config, ReadOptions(**flag_values(options)))
 
 
-def _labelled(explain: "SpanExplanationPipeline", data: Any, options: dict[str, Any]) -> list[Example]:
+def _labelled(explain: "SpanExplanationPipeline", data: Any, options: dict[str, Any], verbose: bool) -> list[Example]:
     """Read the rows, and say what was understood."""
     labels = explain.model.config.class_names
     corpus = read_data(data, _read_options(explain, options), known_labels=labels)
-    print(describe_corpus(corpus, known=labels), file=sys.stderr)
+    with showing_log(verbose):
+        logger.info(describe_corpus(corpus, known=labels))
     return corpus.examples
 
 
@@ -99,6 +105,7 @@ def evaluate(
     *,
     batch_size: int = BATCH_SIZE,
     faithfulness: int | None = None,
+    verbose: bool = True,
     **read_options: Any,
 ) -> dict[str, Any]:
     """The scores that `symneural evaluate --json` prints.
@@ -106,16 +113,22 @@ def evaluate(
     Args:
         data: Texts and their labels, in any form that `train` takes.
         faithfulness: Also check on this many rows that the spans decide the labels.
+        verbose: Show on standard error what was understood of the data.
         read_options: The flags that settle how data is read, such as `label_column_name`.
     """
     if isinstance(faithfulness, bool) or (faithfulness is not None and faithfulness < 1):
         raise ValueError(f"faithfulness is a number of rows, such as 300, not {faithfulness!r}.")
-    examples = _labelled(explain, data, read_options)
+    examples = _labelled(explain, data, read_options, verbose)
     return evaluate_pipeline(explain, examples, batch_size=batch_size, faithfulness_rows=faithfulness)
 
 
 def tune(
-    explain: "SpanExplanationPipeline", data: Any, *, batch_size: int = BATCH_SIZE, **read_options: Any
+    explain: "SpanExplanationPipeline",
+    data: Any,
+    *,
+    batch_size: int = BATCH_SIZE,
+    verbose: bool = True,
+    **read_options: Any,
 ) -> dict[str, Any]:
     """Fit the pipeline's thresholds and temperature to held-out rows, and return what `symneural tune --json` prints.
 
@@ -123,7 +136,7 @@ def tune(
     """
     from .evaluation.tuning import tune_pipeline
 
-    return tune_pipeline(explain, _labelled(explain, data, read_options), batch_size)
+    return tune_pipeline(explain, _labelled(explain, data, read_options, verbose), batch_size)
 
 
 def _to_show(texts: Any, options: ReadOptions, labels: list[str]) -> Iterable[Example]:

@@ -1,10 +1,6 @@
 """A scikit-learn estimator on `symneural.train`."""
 
-import io
-import sys
-import warnings
 from collections.abc import Sequence
-from contextlib import redirect_stderr
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +15,6 @@ from sklearn.utils.validation import check_is_fitted
 from .api import train
 from .data import Corpus, Example
 
-_WARNING = "Warning: "  # how a notice of training begins if the model needs a look
 # The parameters that are flags of the same name. `None` leaves a flag at its default.
 _FLAGS = (
     "model_name_or_path", "num_train_epochs", "learning_rate", "per_device_train_batch_size", "head", "length_prior",
@@ -154,13 +149,7 @@ class SymNeuralClassifier(ClassifierMixin, BaseEstimator):
         names = np.array(self.label_names_, dtype=object)
         examples = [Example(text, tuple(names[row])) for text, row in zip(texts, gold, strict=True)]
         corpus = Corpus("data", examples, ["X"], ["y"], label_order=list(self.label_names_))
-        flags: dict[str, Any] = {"disable_tqdm": not self.verbose} | self._flags()
-        notices = io.StringIO()
-        with redirect_stderr(sys.stderr if self.verbose else notices):
-            self.pipeline_ = train(corpus, **flags)
-        for line in notices.getvalue().splitlines():
-            if line.startswith(_WARNING):
-                warnings.warn(line.removeprefix(_WARNING), stacklevel=2)
+        self.pipeline_ = train(corpus, **{"verbose": self.verbose} | self._flags())
         return self
 
     def explain(self, X: Any, **options: Any) -> list[dict[str, Any]]:

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 
 def run(code):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
@@ -27,11 +29,30 @@ print(plan_charts([[0, 1]], 2).num_cells)
     assert run(code) == "6"
 
 
-def test_the_server_loads_no_torch_and_a_later_import_still_registers_the_classes():
-    code = """
-import sys, symneural.serving.app, symneural.serving.server
-print({"torch", "transformers", "modeling_symneural"} & set(sys.modules))
-import modeling_symneural, transformers
-print(type(transformers.AutoConfig.for_model("symneural")) is modeling_symneural.SymNeuralConfig)
+REGISTERED = """
+from transformers import AutoConfig
+from transformers.pipelines import get_supported_tasks
+print(type(AutoConfig.for_model("symneural")).__module__, "span-explanation" in get_supported_tasks())
 """
-    assert run(code).split() == ["set()", "True"]
+
+
+def test_the_tools_and_the_numpy_parts_load_no_torch_and_no_module_twice():
+    code = """
+import sys, symneural.serving.app, symneural.serving.server, symneural.runtime.pipeline
+from symneural.model_code.structures.forest import Forest
+from modeling_symneural.structures import forest
+print({"torch", "transformers"} & set(sys.modules), Forest is forest.Forest)
+"""
+    assert run(code) == "set() True"
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "transformers, modeling_symneural",
+        "modeling_symneural, peft",  # Transformers comes in the midst of another library's import
+        "modeling_symneural.hub.checkpoint_base",  # and in the midst of a module that the classes need
+    ],
+)
+def test_the_classes_are_registered_in_any_order_of_imports(imports):
+    assert run(f"import {imports}{REGISTERED}") == "modeling_symneural.classifier.configuration_symneural True"

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ..messages import plain_warnings, showing_log
 from ..rendering.plain import printable
 
 # Torch has an exception class for this only on some accelerators. Elsewhere it raises RuntimeError with these words.
@@ -42,9 +43,13 @@ def _out_of_memory(error: BaseException | None) -> bool:
 
 @contextmanager
 def plain_errors(command: str = "train") -> Iterator[None]:
-    """Exit with one line in place of a traceback, unless SYMNEURAL_DEBUG is set. Advice names `command`'s flags."""
+    """Speak as a command: show the log and the warnings, and exit with one line in place of a traceback.
+
+    With SYMNEURAL_DEBUG set, the traceback stays. Advice names `command`'s flags.
+    """
     try:
-        yield
+        with showing_log(), plain_warnings():
+            yield
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -124,7 +124,7 @@ class TextReader:
 
     def _spelled(self, text: str, tree: str, column: str) -> str:
         """The text, which the tree must spell. SNLI's parser changed some spellings, so there the tree's words win."""
-        from ..model_code.text.given_trees import align, parse_brackets
+        from modeling_symneural.text.given_trees import align, parse_brackets
 
         try:
             align(tree, text)

@@ -31,6 +31,6 @@ class Example:
     @property
     def item(self) -> "Item":
         """All that a model may see of the row, labels apart."""
-        from ..model_code.text.tokenizing import Item  # it loads numpy
+        from modeling_symneural.text.tokenizing import Item  # it loads numpy
 
         return Item(self.text, self.tree, self.text_pair, self.tree_pair)

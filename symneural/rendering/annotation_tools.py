@@ -56,7 +56,7 @@ def label_studio_task(result: Result) -> dict[str, Any]:
 
 def _tokens(text: str, spans: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     """Tokens as spaCy keeps them: `ws` is one space that follows, and any other white space is a token."""
-    from ..model_code.text.written_words import WrittenWords  # its patterns are slow to compile
+    from modeling_symneural.text.written_words import WrittenWords  # its patterns are slow to compile
 
     words = WrittenWords(text)
     edges = {span[side] for span in spans for side in ("start", "end")}

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..model_code.backbones.fast_r2d2.encoder_passes import leaf_tokens, plan_passes, sentence_rows
-from ..model_code.backbones.leaf_batch import Batch, find_batch, pool, ranked, span_means
-from ..model_code.classifier.label_settings import LabelSettings
-from ..model_code.heads.decoding import UNVISITED
-from ..model_code.heads.yield_reading import cell_logits, read_prediction
-from ..model_code.structures.chart import plan_trees
-from ..model_code.structures.forest import Forest
-from ..model_code.structures.sweeps import sweep_down
+from modeling_symneural.backbones.fast_r2d2.encoder_passes import leaf_tokens, plan_passes, sentence_rows
+from modeling_symneural.backbones.leaf_batch import Batch, find_batch, pool, ranked, span_means
+from modeling_symneural.classifier.label_settings import LabelSettings
+from modeling_symneural.heads.decoding import UNVISITED
+from modeling_symneural.heads.yield_reading import cell_logits, read_prediction
+from modeling_symneural.structures.chart import plan_trees
+from modeling_symneural.structures.forest import Forest
+from modeling_symneural.structures.sweeps import sweep_down
+
 from .folder import PROBE, graph_file
 from .network import Network, int8_overflows
 

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from ..model_code.pipeline.explainer import Explainer
+from modeling_symneural.pipeline.explainer import Explainer
+
 from .classifier import ExportedClassifier
 from .folder import TOKENIZER, read_description
 from .tokenizer import ExportedTokenizer

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 
-from ..model_code.text.tokenizing import MAX_TOKENS
+from modeling_symneural.text.tokenizing import MAX_TOKENS
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 

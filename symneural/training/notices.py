@@ -1,12 +1,21 @@
-"""Tell the user what a run has understood or decided."""
+"""Tell the user what a run has understood or decided. Only the first process speaks, and users' text stays text."""
 
-import sys
+import logging
+import warnings
 from typing import Any
 
+from ..messages import ModelWarning
 from ..rendering.plain import printable
+
+logger = logging.getLogger("symneural.training")
 
 
 def say(args: Any, message: str) -> None:
-    """Print to standard error, from the first process only. Labels and paths in the message stay text."""
     if args.process_index == 0:
-        print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+        logger.info(printable(message, keep="\n"))
+
+
+def warn(args: Any, message: str) -> None:
+    """For what the user should act on."""
+    if args.process_index == 0:
+        warnings.warn(printable(message, keep="\n"), ModelWarning, stacklevel=2)

@@ -1,7 +1,6 @@
 """Self-supervised Fast-R2D2: `symneural pretrain` and examples/run_pretraining.py."""
 
 import hashlib
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -23,6 +22,7 @@ from ..loop.trainers import PretrainingTrainer
 from ..models.building import build_pretrainer
 from ..models.loading import load_tokenizer
 from ..models.presets import preset_names
+from ..notices import say
 from ..runs.sources import choose_split, load_splits
 from ..storage.output_folder import prepare_output
 
@@ -144,8 +144,8 @@ def pretrain(
     unigram = np.log((counts + 0.1) / (counts + 0.1).sum())
     if name in preset_names():  # start at the unigram model, and spend the steps on context
         model.fast_r2d2.decoder.bias.data.copy_(torch.from_numpy(unigram))  # type: ignore[union-attr]
-    if args.process_index == 0 and not data_args.streaming:
-        print(f"{sum(map(len, train))} sentences, {counts.sum():.0f} tokens, {len(train)} batches", file=sys.stderr)
+    if not data_args.streaming:
+        say(args, f"{sum(map(len, train))} sentences, {counts.sum():.0f} tokens, {len(train)} batches")
     if args.num_train_epochs < 0:
         args.num_train_epochs = 3
 

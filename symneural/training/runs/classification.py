@@ -17,7 +17,7 @@ from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTr
 from ..continuing.rehearsal import RehearsingTrainer, rehearsal_texts
 from ..loop.trainers import ClassificationTrainer
 from ..models.building import build_classifier
-from ..notices import say
+from ..notices import say, warn
 from ..recipes.fixed_pairs import find_fixed_pairs
 from ..recipes.prior_callback import SpanPriorCallback
 from ..recipes.probe import start_from_regression
@@ -170,7 +170,7 @@ def _check_health(trainer: ClassificationTrainer, sample: Sequence[Example]) -> 
     scores = trainer.score(results, sample)
     chance = chance_f1(sample, config.nothing_label)
     if config.head == "yield" and (warning := collapse_warning(scores, config.multi_label, config, chance)):
-        say(trainer.args, f"Warning: {warning}")
+        warn(trainer.args, warning)
     return health(results, scores)
 
 
