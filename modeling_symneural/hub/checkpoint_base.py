@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
 from .checkpoint_files import check_tokenizer_files, naming_damaged_weights, require_vocabulary, share_weights
-from .endpoint_files import write_endpoint_files
 from .model_card import MARKER, write_card
 from .saved_code import save_code
 
@@ -109,7 +108,7 @@ class PortableModel(_SavesItsOwnCode, PreTrainedModel):
         return loaded
 
     def save_pretrained(self, save_directory: Any, is_main_process: bool = True, *args: Any, **kwargs: Any) -> None:
-        """Also writes the model code, a model card and a classifier's handler.py. Those of someone's own stay."""
+        """Also writes the model code and a model card. A card of someone's own stays."""
         folder = Path(save_directory)
         writes = is_main_process and not folder.is_file()
         if writes:
@@ -119,8 +118,6 @@ class PortableModel(_SavesItsOwnCode, PreTrainedModel):
         if writes:
             share_weights(folder)
             _replace_card(self, folder, MARKER)
-            if self.is_classifier:
-                write_endpoint_files(folder)
 
     def _upload_modified_files(self, working_dir: Any, repo_id: str, *args: Any, **kwargs: Any) -> Any:
         """The last step of a push, which by itself leaves out the tokenizer and writes a blank card."""
@@ -147,8 +144,6 @@ class PortableModel(_SavesItsOwnCode, PreTrainedModel):
 def complete_upload(model: Any, folder: Path, token: str | bool | None = None) -> None:
     """Put our card in place of Transformers' template, and add the tokenizer that the model was loaded with."""
     _replace_card(model, folder, MARKER, _TEMPLATE_LINE)
-    if model.is_classifier:
-        write_endpoint_files(folder)
     if (folder / "tokenizer.json").exists() or not model.name_or_path:
         return
     options = {"token": _ACCESS_TOKENS.get(model) or token, **getattr(model, "_source_options", {})}

@@ -113,7 +113,6 @@ def test_pushes_hold_a_whole_model_and_nothing_else(argv, cli, requests_file, tm
         pushes.append(hub.repos["user/model"])
     code = {path.name for path in (tmp_path / "out").glob("*.py")}
     model = code | {"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json", "README.md"}
-    model.add("requirements.txt")
     for pushed in pushes:
         assert {name for name in pushed if "/" not in name} == model and "modeling_symneural.py" in pushed
         assert "last-checkpoint/optimizer.pt" in pushed and "last-checkpoint/training_args.bin" not in pushed
