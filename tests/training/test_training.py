@@ -330,13 +330,13 @@ def test_pretraining_streams_a_data_set_and_starts_from_an_encoders_embeddings(p
 
 
 @pytest.mark.parametrize("name", preset_names())
-def test_presets_build_and_know_their_vocabulary(name):
+def test_presets_build_and_leave_the_tables_of_tokens_to_the_tokenizer(name):
     config = load_preset(name)
     with torch.device("meta"):
         model = SymNeuralForSequenceClassification(config)
     rows = 30527 if name == "large" else 30522
     assert model.get_input_embeddings().num_embeddings == config.backbone_config.vocab_size == rows
-    assert config.backbone_config.token_kinds
+    assert config.backbone_config.token_kinds is None and config.backbone_config.source_model
 
 
 def test_the_paper_preset_has_62_million_parameters():

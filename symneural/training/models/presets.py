@@ -16,7 +16,11 @@ def preset_names() -> list[str]:
 
 
 def load_preset(name: str) -> SymNeuralConfig:
-    """A preset's config. Its `backbone_config.source_model` names the Hub model that has its tokenizer."""
+    """A preset's config. Its `backbone_config.source_model` names the Hub model that has its tokenizer.
+
+    Before a model is made from it, `backbone_config.set_vocabulary(tokenizer)` must record how that tokenizer's pieces
+    make words. `build_classifier` does so.
+    """
     if name not in preset_names():
         raise InputError(f"There is no preset {name!r}. The presets are: {', '.join(preset_names())}.")
     return SymNeuralConfig.from_json_file(_FOLDER / name / "config.json")
