@@ -130,6 +130,7 @@ class SymNeuralClassifier(ClassifierMixin, BaseEstimator):
 
     def _flags(self) -> dict[str, Any]:
         flags = {name: getattr(self, name) for name in _FLAGS if getattr(self, name) is not None}
+        flags["verbose"] = self.verbose
         seed = self.random_state
         flags["seed"] = int(seed if isinstance(seed, int) else check_random_state(seed).randint(2**31 - 1))
         if "nothing_label" in (self.train_options or {}):
@@ -149,7 +150,7 @@ class SymNeuralClassifier(ClassifierMixin, BaseEstimator):
         names = np.array(self.label_names_, dtype=object)
         examples = [Example(text, tuple(names[row])) for text, row in zip(texts, gold, strict=True)]
         corpus = Corpus("data", examples, ["X"], ["y"], label_order=list(self.label_names_))
-        self.pipeline_ = train(corpus, **{"verbose": self.verbose} | self._flags())
+        self.pipeline_ = train(corpus, **self._flags())
         return self
 
     def explain(self, X: Any, **options: Any) -> list[dict[str, Any]]:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
-from .arrays import Array, beside, padded, split
+from .arrays import Array, Either, beside, padded, split
 from .tables import growing_table
 
 
@@ -108,19 +108,21 @@ class Forest:
         """The same cells, each counted as a root: what is computed for a text is then computed for every phrase."""
         return replace(self, roots=np.arange(self.num_cells))
 
-    def by_wave(self, *, cells: Array | None = None, candidates: Array | None = None) -> Iterator[Array]:
+    def by_wave(self, *, cells: Either | None = None, candidates: Either | None = None) -> Iterator[Either]:
         """Cut values for the cells (leaves left out) or the candidates into waves."""
         if cells is not None:
             return iter(split(cells, [self.num_leaves, *(part.stop - part.start for part, _ in self.waves)])[1:])
+        assert candidates is not None
         return iter(split(candidates, self.wave_sizes) if self.waves else ())
 
-    def sweep(self, leaves: Array, step: Callable[[Array, Array, int], Array]) -> Array:
+    def sweep(self, leaves: Either, step: Callable[[Either, Either, int], Either]) -> Either:
         """Compute a value for each cell, bottom up: [leaves, ...] to [cells, ...].
 
         `step(pairs, owner, size)` gets the children's values [candidates, 2, ...] and each candidate's cell
         [candidates], counted within the wave. It returns the values of the wave's `size` cells.
         """
-        sizes, shape = self.wave_sizes, leaves.shape[1:]
+        sizes: list[int] = self.wave_sizes
+        shape = leaves.shape[1:]
         indices = beside(np.concatenate([self.children.ravel(), self.parent_in_wave]), leaves)  # one copy to a device
         parts = split(indices, [*(2 * size for size in sizes), *sizes])
         children, owners = parts[: len(sizes)], parts[len(sizes) :]
@@ -136,7 +138,11 @@ class Forest:
         index[np.arange(counts.max()) < counts[:, None]] = self.preorder
         return index
 
-    def pad(self, values: Array, fill: float) -> Array:
+    @overload
+    def pad(self, values: np.ndarray, fill: float) -> np.ndarray: ...
+    @overload
+    def pad(self, values: Array, fill: float) -> Array: ...
+    def pad(self, values: Any, fill: float) -> Any:
         """[cells, ...] of a tree to [batch, nodes, ...], in pre-order."""
         if len(self._padded) > 1:  # a single row has no padding
             values = padded(values, 0, after=1, fill=fill)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, library
+from .arrays import Either
 
 
 class _ArrayTable:
@@ -25,9 +25,9 @@ class _ArrayTable:
         return self._storage
 
 
-def growing_table(first: Array, size: int) -> Any:
+def growing_table(first: Either, size: int) -> Any:
     """A table of `size` rows that starts with `first`."""
-    if library(first) is np:
+    if isinstance(first, np.ndarray):
         return _ArrayTable(first, size)
     from .wave_table import WaveTable  # it needs torch
 
