@@ -13,12 +13,14 @@ import numpy as np
 
 if TYPE_CHECKING:
     from torch import Tensor
+else:
+    Tensor = Any  # annotations are evaluated where torch is not installed
 
 # For the operations here: each gives the kind that it gets, and mypy checks its body once for each kind.
-Either = TypeVar("Either", "Tensor", np.ndarray)
+Either = TypeVar("Either", Tensor, np.ndarray)
 # For a recursion that is written with them. It also has branches that only training takes, so mypy checks it as
 # code for tensors, and the tests of the export run it on numpy's arrays.
-Array: TypeAlias = "Tensor"
+Array: TypeAlias = Tensor
 
 _MANY = 256  # entries; from here on numpy's vectorised exp and log beat its own `logaddexp`
 LOWEST_EXPONENT = -50  # keeps exp out of the subnormal range, where CPUs are many times slower
