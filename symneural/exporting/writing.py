@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import __version__
 from ..data import InputError
-from ..runtime.folder import CONFIG, EXPORT_VERSION, MODEL_TYPE, PROBE, TOKENIZER, graph_file, is_export
+from ..runtime.folder import CONFIG, EXPORT_VERSION, MODEL_TYPE, PROBE, TOKENIZER, checksum, graph_file, is_export
 from .int8 import overflow_probe, quantize
 from .networks import check_exportable, networks_of
 from .tracing import traced
@@ -30,13 +30,16 @@ def check_destination(folder: Path, overwrite: bool) -> None:
 
 @contextmanager
 def draft_of(folder: Path) -> Iterator[Path]:
-    """A folder whose files move to `folder` if the block ends well. Other files there stay."""
+    """A folder whose files move to `folder` if the block ends well. Other files there stay, and so do modes."""
     folder = folder.resolve()
     draft = folder.with_name(f".{folder.name}.{os.getpid()}.partial")
     draft.mkdir(parents=True)
     try:
         yield draft
         folder.mkdir(exist_ok=True)
+        for path in draft.iterdir():
+            if (folder / path.name).exists():
+                shutil.copymode(folder / path.name, path)
         if is_export(folder):
             old = json.loads((folder / CONFIG).read_text(encoding="utf-8")).get("networks", ())
             # The config goes first and comes last, so that a mixture of two exports is never taken for one.
@@ -68,6 +71,7 @@ def write_export(model: Any, tokenizer: Any, folder: Path, *, int8: bool = False
         "symneural_version": __version__,
         "int8": int8,
         "networks": sorted(path.stem for path in folder.glob("*.onnx")),
+        "checksums": {path.name: checksum(path) for path in (folder / TOKENIZER, *sorted(folder.glob("*.onnx")))},
         "encoder_limit": getattr(model.symneural.backbone.leaves, "limit", None),
         "tokenizer": {
             name: getattr(tokenizer, name) for name in ("unk_token_id", "all_special_ids", "truncation_side")

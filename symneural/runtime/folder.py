@@ -1,6 +1,7 @@
 """What an exported folder holds: a config, a tokenizer, and a graph for each of the classifier's networks."""
 
 import json
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,20 @@ MODEL_TYPE = "symneural_export"  # unknown to Transformers, which so cannot take
 EXPORT_VERSION = 1
 CONFIG, TOKENIZER = "config.json", "tokenizer.json"
 PROBE, PROBE_SIZE = "int8_probe", 16  # a graph of int8 exports, which tells the kernel that suits the CPU
+_BLOCK_BYTES = 2**20
 
 
 def graph_file(folder: Path, name: str) -> Path:
     return folder / f"{name}.onnx"
+
+
+def checksum(path: Path) -> int:
+    """CRC-32, which tells files apart that nobody made to look alike, in half the time of SHA-256."""
+    value = 0
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            value = zlib.crc32(block, value)
+    return value
 
 
 def _config(folder: Path) -> Any:
@@ -28,14 +39,20 @@ def is_export(name: str | Path) -> bool:
 
 
 def read_description(folder: Path) -> dict[str, Any]:
-    """The config of an export that this release can run, and whose files are all there."""
+    """The config of an export that this release can run, and whose files are all there and belong to it."""
     description = _config(folder)
     if (version := description.get("export_version")) != EXPORT_VERSION:
         raise InputError(
             f"{folder} is an export of version {version}, and this release reads version {EXPORT_VERSION}. "
             "Upgrade symneural, or export the model again."
         )
+    checksums = description.get("checksums", {})  # the first exports have none
     for path in (folder / TOKENIZER, *(graph_file(folder, name) for name in description["networks"])):
         if not path.is_file():
             raise InputError(f"{folder}: this export lacks {path.name}. Copy the whole folder.")
+        if path.name in checksums and checksum(path) != checksums[path.name]:
+            raise InputError(
+                f"{path} is damaged, or comes from another export than {CONFIG}. "
+                "Copy the whole folder, or export the model again."
+            )
     return description

@@ -145,7 +145,7 @@ def test_what_an_export_cannot_do_is_refused(export, cli_error, data, tmp_path):
     ("name", "change", "message"),
     [
         ("composer.onnx", None, "lacks composer.onnx"),
-        ("encoder.onnx", lambda content: content[:100], "encoder.onnx: ONNX Runtime cannot load"),
+        ("encoder.onnx", lambda content: content[:100], "encoder.onnx is damaged"),
         ("tokenizer.json", lambda content: content[:100], "tokenizer.json is damaged"),
         ("config.json", lambda content: content.replace(b'"export_version": 1', b'"export_version": 9'), "Upgrade"),
     ],
@@ -157,6 +157,41 @@ def test_a_damaged_export_is_named(export, cli_error, tmp_path, name, change, me
     else:
         path.write_bytes(change(path.read_bytes()))
     assert message in cli_error("explain", path.parent, "text")
+
+
+def test_the_files_of_two_models_are_refused(export, cli, cli_error, tmp_path):
+    checkpoint = symneural.load(CHECKPOINT)
+    for weights in checkpoint.model.parameters():
+        weights.data *= 1.5  # another training of the same shape, whose files have the same sizes
+    checkpoint.tokenizer.add_tokens(["newword"])
+    other = tmp_path / "other"
+    other.mkdir()
+    writing.write_export(checkpoint.model, checkpoint.tokenizer, other)
+    different = [path for path in other.iterdir() if path.read_bytes() != (export / path.name).read_bytes()]
+    assert {"config.json", "tokenizer.json", "encoder.onnx", "head.onnx"} <= {path.name for path in different}
+    for path in different:
+        mixed = shutil.copytree(export, tmp_path / "mixed", dirs_exist_ok=True)
+        assert cli("explain", mixed, "play jazz")
+        shutil.copy(path, mixed)
+        assert "comes from another export" in cli_error("explain", mixed, "play jazz")
+
+
+def test_an_export_without_checksums_still_loads(export, cli, cli_error, tmp_path):
+    old = shutil.copytree(export, tmp_path / "old")
+    description = json.loads((old / "config.json").read_text())
+    del description["checksums"]
+    (old / "config.json").write_text(json.dumps(description))
+    assert cli("explain", old, "play jazz") == cli("explain", export, "play jazz")
+    for name, message in (("tokenizer.json", "is damaged"), ("encoder.onnx", "ONNX Runtime cannot load")):
+        (old / name).write_bytes((old / name).read_bytes()[:100])
+        assert message in cli_error("explain", old, "play jazz")
+
+
+def test_a_replaced_file_of_an_export_keeps_its_mode(tmp_path):
+    (tmp_path / "head.onnx").touch(0o600)
+    with writing.draft_of(tmp_path) as draft:
+        (draft / "head.onnx").write_text("new")
+    assert (tmp_path / "head.onnx").read_text() == "new" and (tmp_path / "head.onnx").stat().st_mode & 0o777 == 0o600
 
 
 def test_a_version_of_tokenizers_with_another_interface_is_named(export, cli_error, monkeypatch):
