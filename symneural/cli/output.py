@@ -1,8 +1,10 @@
 """Where a command writes, and in which format."""
 
 import argparse
+import io
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,9 +25,16 @@ def output_format(args: argparse.Namespace, by_suffix: dict[str, str]) -> str | 
     )
 
 
+def set_stream_encodings() -> None:
+    """Write UTF-8 to files and pipes, whatever the locale. A terminal keeps its encoding, and escapes what it lacks."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
 @contextmanager
 def open_output(path: str | None, encoding: str = "utf-8") -> Iterator[TextIO]:
-    """Standard output, or a file that replaces `path` only once it is whole."""
+    """Standard output, or a file that replaces `path` only once it is whole, and keeps its mode."""
     if path is None:
         yield sys.stdout
         return
@@ -36,6 +45,8 @@ def open_output(path: str | None, encoding: str = "utf-8") -> Iterator[TextIO]:
     draft = target if special else target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
         with draft.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
+            if target.is_file():
+                shutil.copymode(target, draft)  # before anything private is in it
             yield file
         draft.replace(target)
     finally:
