@@ -1,6 +1,8 @@
-"""List what a program may use of the checkout in the working directory: names, their parameters, and flags.
+"""List what a program may use of the checkout in the working directory: modules, names, their parameters, and flags.
 
 python tests/released/surface.py > tests/released/NAME.json
+
+The names are those in an `__all__` or in the docs. The first release declared none, so v1.json has all that it defined.
 """
 
 import contextlib
@@ -11,25 +13,44 @@ import json
 import re
 from pathlib import Path
 
+PACKAGES = ("modeling_symneural", "symneural")
+
 
 def parameters(function):
     return [name for name in inspect.signature(function).parameters if name not in ("self", "cls")]
 
 
-def names_of(module):
-    """Each public name that the module defines or exports, with its parameters if it has any."""
-    source, found = inspect.getsource(module), {}
-    for name, value in vars(module).items():
-        defined = re.search(rf"^(def {name}\(|class {name}\b|(\w+, )*{name}(, \w+)*(:.*)? = )", source, re.MULTILINE)
-        if name.startswith("_") or not (defined or name in getattr(module, "__all__", ())):
-            continue
-        found[name] = parameters(value) if defined and inspect.isfunction(value) else []
-        if defined and inspect.isclass(value) and value.__module__ == module.__name__:
-            for member, item in vars(value).items():
-                if member == "__init__" and name != "TreeTrainingArguments":  # most of its fields are Transformers'
-                    found[name] = parameters(item)
-                elif not member.startswith("_"):
-                    found[f"{name}.{member}"] = parameters(item) if inspect.isfunction(item) else []
+def code_in_docs():
+    pages = [*Path().glob("*.md"), *Path("docs").rglob("*.md")]
+    return " ".join(code for page in pages for code in re.findall(r"```.*?```|`[^`]+`", page.read_text(), re.DOTALL))
+
+
+def declared(module, code):
+    """The module's `__all__`, and what it defines that the docs name: by its path, or alone if it has capitals."""
+    source, words = inspect.getsource(module), set(re.findall(r"\w+", code))
+    defined = re.findall(r"^(?:def |class |(?=\w+(?::.*)? = ))([A-Za-z]\w*)", source, re.MULTILINE)
+    named = [name for name in defined if f"{module.__name__}.{name}" in code or (name in words and name[0].isupper())]
+    return sorted({*getattr(module, "__all__", ()), *named})
+
+
+def members(kind, code):
+    """The class's own attributes, and those of its bases in these packages, as far as the docs name them."""
+    ours = [base for base in kind.__mro__ if base.__module__.partition(".")[0] in PACKAGES]
+    names = {name for base in ours for name in vars(base) if not name.startswith("_")}
+    return sorted(names & set(re.findall(r"\w+", code)))
+
+
+def names_of(module, code):
+    """Each declared name, with its parameters if it has any."""
+    found = {}
+    for name in declared(module, code):
+        value = getattr(module, name)
+        found[name] = parameters(value) if inspect.isfunction(value) else []
+        if inspect.isclass(value):
+            found[name] = parameters(value.__init__) if "__init__" in vars(value) else []
+            for member in members(value, code):
+                item = getattr(value, member)
+                found[f"{name}.{member}"] = parameters(item) if inspect.isfunction(item) else []
     return found
 
 
@@ -49,10 +70,10 @@ def flags_of(main, command):
 
 
 if __name__ == "__main__":
-    paths = sorted(path for package in ("modeling_symneural", "symneural") for path in Path(package).rglob("*.py"))
+    paths = sorted(path for package in PACKAGES for path in Path(package).rglob("*.py"))
     modules = [".".join(path.with_suffix("").parts).removesuffix(".__init__") for path in paths]
-    public = [name for name in modules if "._" not in name]
-    surface = {name: names_of(importlib.import_module(name)) for name in public}
-    cli = importlib.import_module("modeling_symneural.cli.main")
+    code = code_in_docs()
+    surface = {name: names_of(importlib.import_module(name), code) for name in modules if "._" not in name}
+    cli = importlib.import_module("symneural.cli.main")
     surface["flags"] = {command: flags_of(cli.main, command) for command in cli.COMMANDS}
     print("{\n" + ",\n".join(f"{json.dumps(name)}: {json.dumps(value)}" for name, value in surface.items()) + "\n}")
