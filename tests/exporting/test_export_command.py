@@ -68,7 +68,7 @@ before = set(sys.modules)
 import symneural
 result = symneural.load(sys.argv[1])(sys.argv[2])
 new = {name.partition(".")[0] for name in set(sys.modules) - before}
-print(json.dumps([result, sorted(new & set(packages_distributions()) - {"symneural"})]))
+print(json.dumps([result, sorted(new & set(packages_distributions()) - {"modeling_symneural", "symneural"})]))
 """
     done = python(code, export, TEXTS[0])
     assert done.returncode == 0, done.stderr[-3000:]

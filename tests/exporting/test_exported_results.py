@@ -11,12 +11,12 @@ from transformers import pipeline
 
 import symneural
 from symneural.data import InputError
-from symneural.exporting.int8 import quantize
+from symneural.exporting.int8 import overflow_probe, quantize
 from symneural.exporting.networks import Part
 from symneural.exporting.tracing import traced
 from symneural.exporting.writing import write_export
 from symneural.runtime.folder import PROBE, PROBE_SIZE, graph_file
-from symneural.runtime.network import Network
+from symneural.runtime.network import Network, int8_overflows
 
 CHECKPOINTS = Path(__file__).parent.parent / "checkpoints"
 SAVED = ["v1/encoder_leaves", "v1/top_down", "v2/additive", "v2/nothing_label", "v2/several_labels"]
@@ -111,7 +111,7 @@ def test_a_cpu_whose_quick_kernel_overflows_gets_the_exact_one(tmp_path):
     assert_results_close(export.logits(TEXTS), expected)
 
 
-def test_int8_rounds_each_row_by_its_own_size():
+def test_int8_rounds_each_row_by_its_own_size(tmp_path):
     torch.manual_seed(0)
     layer = torch.nn.Linear(64, 48, bias=False)
     graph = traced(layer, "layer", Part(layer, lambda rows, length: (torch.randn(rows, length, 64),)))
@@ -119,7 +119,9 @@ def test_int8_rounds_each_row_by_its_own_size():
     onnx.checker.check_model(graph)
     assert graph.ByteSize() < layer.weight.nbytes / 2
     rows = torch.randn(1, 4, 64) * torch.tensor([1e-3, 1, 1e3, 0])[:, None]
-    expected, found = layer(rows).detach().numpy(), Network(graph.SerializeToString())(rows.numpy())
+    onnx.save(overflow_probe(), tmp_path / "probe.onnx")  # as an export does: some CPUs need the exact kernel
+    network = Network(graph.SerializeToString(), exact_int8=int8_overflows(tmp_path / "probe.onnx"))
+    expected, found = layer(rows).detach().numpy(), network(rows.numpy())
     assert (np.abs(found - expected).max(-1) <= 0.02 * np.abs(expected).max(-1)).all()
 
 
