@@ -8,12 +8,13 @@ It takes the flags of `symneural train`, or one JSON file of them. See --help an
 import sys
 
 from symneural.cli import plain_errors
-from symneural.training import CLASSIFICATION_ARGUMENTS, parse_arguments, train_classifier
+from symneural.training import CLASSIFICATION_ARGUMENTS, one_tracked_run, parse_arguments, train_classifier
 
 
 def main() -> None:
     model_args, data_args, training_args = parse_arguments(CLASSIFICATION_ARGUMENTS, sys.argv[1:])
-    train_classifier(model_args, data_args, training_args)
+    with one_tracked_run(training_args):
+        train_classifier(model_args, data_args, training_args)
 
 
 if __name__ == "__main__":

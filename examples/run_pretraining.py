@@ -8,12 +8,13 @@ It takes the flags of `symneural pretrain`, or one JSON file of them. See --help
 import sys
 
 from symneural.cli import plain_errors
-from symneural.training import PRETRAINING_ARGUMENTS, parse_arguments, pretrain
+from symneural.training import PRETRAINING_ARGUMENTS, one_tracked_run, parse_arguments, pretrain
 
 
 def main() -> None:
     model_args, data_args, training_args = parse_arguments(PRETRAINING_ARGUMENTS, sys.argv[1:])
-    pretrain(model_args, data_args, training_args)
+    with one_tracked_run(training_args):
+        pretrain(model_args, data_args, training_args)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from .backbones.latent_tree.configuration_latent_tree import LatentTreeConfig
 from .backbones.latent_tree.modeling_latent_tree import LatentTreeModel
 from .classifier.configuration_symneural import SymNeuralConfig
 from .classifier.modeling_symneural import SymNeuralForSequenceClassification, SymNeuralModel
-from .pipeline.pipeline_span_explanation import SpanExplanationPipeline
+from .pipeline.pipeline_span_explanation import TASK, SpanExplanationPipeline
 
 for _config in (FastR2D2Config, LatentTreeConfig, SymNeuralConfig):
     AutoConfig.register(_config.model_type, _config, exist_ok=True)
@@ -19,6 +19,6 @@ AutoModel.register(SymNeuralConfig, SymNeuralModel, exist_ok=True)
 AutoModelForPreTraining.register(FastR2D2Config, FastR2D2ForPreTraining, exist_ok=True)
 AutoModelForSequenceClassification.register(SymNeuralConfig, SymNeuralForSequenceClassification, exist_ok=True)
 PIPELINE_REGISTRY.register_pipeline(
-    "span-explanation", SpanExplanationPipeline, pt_model=AutoModelForSequenceClassification, type="text"
+    TASK, SpanExplanationPipeline, pt_model=AutoModelForSequenceClassification, type="text"
 )
 del SpanExplanationPipeline._registered_impl  # or saving the pipeline would copy its file unflattened

@@ -12,6 +12,8 @@ from ..text.tokenizing import MAX_TOKENS, Item
 from .explainer import Explainer
 from .results import Threshold
 
+TASK = "span-explanation"
+
 
 class SpanExplanationPipeline(Explainer, Pipeline):
     """Classifies texts, and says which words carry each label.
@@ -50,6 +52,7 @@ class SpanExplanationPipeline(Explainer, Pipeline):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.task: str = self.task or TASK  # tools such as MLflow store it, and load the pipeline by it
         require_vocabulary(self.tokenizer)
 
     def preprocess(

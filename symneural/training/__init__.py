@@ -13,6 +13,7 @@ from .pretraining.pretraining import pretrain
 from .recipes.prior_callback import SpanPriorCallback
 from .runs.classification import TrainedClassifier, fit_classifier, train_classifier
 from .storage.saving import save_model
+from .tracking import one_tracked_run
 
 __all__ = [
     "CLASSIFICATION_ARGUMENTS",
@@ -25,6 +26,7 @@ __all__ = [
     "fit_classifier",
     "load_preset",
     "lora_config",
+    "one_tracked_run",
     "parse_arguments",
     "preset_names",
     "pretrain",
