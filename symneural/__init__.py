@@ -9,15 +9,17 @@ from modeling_symneural import _aliases
 if TYPE_CHECKING:
     from .api import evaluate, load, show, train, tune
     from .estimator import SymNeuralClassifier
+    from .messages import ModelWarning
 
-__all__ = ["SymNeuralClassifier", "evaluate", "load", "show", "train", "tune"]
+__all__ = ["ModelWarning", "SymNeuralClassifier", "evaluate", "load", "show", "train", "tune"]
+_HOMES = {"ModelWarning": ".messages", "SymNeuralClassifier": ".estimator"}
 
 
 def __getattr__(name: str) -> Any:
     """Each name is imported when it is first used, as scikit-learn alone takes a second."""
     if name not in __all__:
         return _aliases.attribute(__name__, name)
-    return getattr(import_module(".estimator" if name == "SymNeuralClassifier" else ".api", __name__), name)
+    return getattr(import_module(_HOMES.get(name, ".api"), __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from .data import Corpus, Example, ReadOptions, read_data, read_texts
 from .inference import evaluate_pipeline, load_pipeline, progress, read_options_for, reviewed
 from .inference.loading import without_loading_bars
-from .keywords import check_keywords, flag_values, training_arguments
+from .keywords import flag_values, training_arguments
 from .messages import showing_log
 from .rendering.alternatives import IN_A_REPORT
 from .rendering.plain import describe_corpus, describe_run
@@ -24,6 +24,11 @@ if TYPE_CHECKING:
 BATCH_SIZE = 32  # as the commands'; Transformers' own default is 1
 
 logger = logging.getLogger(__name__)
+
+
+def _rows(data: Any) -> Any:
+    """A polars DataFrame as its rows: iterating over it would give its columns."""
+    return data.to_dicts() if hasattr(data, "to_dicts") else data
 
 
 def train(
@@ -39,7 +44,7 @@ def train(
     """Train a classifier as `symneural train` does, and return its pipeline.
 
     Args:
-        data: Texts and their labels: a path, a DataFrame, a `Dataset` or a list of dicts.
+        data: Texts and their labels: a path, a DataFrame of pandas or polars, a `Dataset` or a list of dicts.
         eval_data, test_data: The same, for --validation_file and --test_file.
         output_dir: Where to save the model. Without it, nothing stays on disk.
         unlabelled_data: Texts for --unlabelled_file, as a list or in any form of `data`.
@@ -53,7 +58,7 @@ def train(
         from modeling_symneural import SpanExplanationPipeline
 
         from .progress_bar import ProgressBar
-        from .training import fit_classifier
+        from .training import fit_classifier, one_tracked_run
 
         if output_dir is None:
             if flags.get("push_to_hub") and not flags.get("hub_model_id"):
@@ -65,10 +70,11 @@ def train(
         sources = {"train": ("data", data), "eval": ("eval_data", eval_data), "predict": ("test_data", test_data)}
         sources["unlabelled"] = "unlabelled_data", unlabelled_data
         given = {
-            role: source if isinstance(source, Corpus) else partial(read_data, source, name=name)
+            role: source if isinstance(source, Corpus) else partial(read_data, _rows(source), name=name)
             for role, (name, source) in sources.items()
             if source is not None
         }
+        stack.enter_context(one_tracked_run(args))
         bar = stack.enter_context(ProgressBar(hide=bool(flags.get("disable_tqdm", not verbose))))
         model, tokenizer, metrics = fit_classifier(model_args, data_args, args, given, display=bar)
         if args.process_index == 0:
@@ -86,14 +92,13 @@ def load(model: str | os.PathLike[str], *, device: str | None = None) -> "SpanEx
 
 
 def _read_options(explain: "SpanExplanationPipeline", options: dict[str, Any]) -> ReadOptions:
-    check_keywords(options, [item.name for item in fields(ReadOptions)])
-    return read_options_for(explain.model.config, ReadOptions(**flag_values(options)))
+    return read_options_for(explain.model.config, ReadOptions(**flag_values(options, fields(ReadOptions))))
 
 
 def _labelled(explain: "SpanExplanationPipeline", data: Any, options: dict[str, Any], verbose: bool) -> list[Example]:
     """Read the rows, and say what was understood."""
     labels = explain.model.config.class_names
-    corpus = read_data(data, _read_options(explain, options), known_labels=labels)
+    corpus = read_data(_rows(data), _read_options(explain, options), known_labels=labels)
     with showing_log(verbose):
         logger.info(describe_corpus(corpus, known=labels))
     return corpus.examples
@@ -144,14 +149,14 @@ def _to_show(texts: Any, options: ReadOptions, labels: list[str]) -> Iterable[Ex
         return read_texts(os.fspath(texts), options, known_labels=labels)  # `Path.is_file` fails on a long text
     if isinstance(texts, str):
         return [Example(texts)]
-    corpus = read_data(texts, options, name="texts", known_labels=labels, need_labels=False)
+    corpus = read_data(_rows(texts), options, name="texts", known_labels=labels, need_labels=False)
     if options.label_column_name or not corpus.label_counts().keys().isdisjoint(labels):
         return corpus.examples
     return [replace(example, labels=None) for example in corpus.examples]  # the column was one of something else
 
 
 def show(
-    explain: "SpanExplanationPipeline",
+    explain: Any,
     texts: Any,
     *,
     top_k: int | None = IN_A_REPORT,
@@ -163,11 +168,15 @@ def show(
     """The report: a whole HTML page as a string, which a notebook displays.
 
     Args:
+        explain: A pipeline, or a fitted `SymNeuralClassifier`, whose `threshold` is then the default.
         texts: A text, several, or data in any form that `train` takes. Gold labels add scores and the mistakes.
             A string that names a file is read as one.
         top_k, threshold: As the pipeline's.
         read_options: The flags that settle how data is read, such as `text_column_names`.
     """
+    if hasattr(explain, "thresholds_by_name"):  # an estimator
+        own = explain.thresholds_by_name()
+        explain, threshold = explain.pipeline_, own if threshold is None else threshold
     config = explain.model.config
     examples = _to_show(texts, _read_options(explain, read_options), config.class_names)
     inside = dict.fromkeys(("return_tree", "return_details"), not config.sentence_pairs)

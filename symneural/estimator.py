@@ -1,6 +1,10 @@
 """A scikit-learn estimator on `symneural.train`."""
 
-from collections.abc import Sequence
+import random
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -8,18 +12,37 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.preprocessing import MultiLabelBinarizer
-from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted
 
 from .api import train
 from .data import Corpus, Example
+from .data.weights import WeightedExample
 
 # The parameters that are flags of the same name. `None` leaves a flag at its default.
 _FLAGS = (
     "model_name_or_path", "num_train_epochs", "learning_rate", "per_device_train_batch_size", "head", "length_prior",
     "word_prior",
 )  # fmt: skip
+# Training seeds and draws from the generators of the whole process, so the fits of several threads take turns.
+_fitting = threading.Lock()
+
+
+@contextmanager
+def _keeping_generators() -> Iterator[None]:
+    """Put back the global generators of Python, NumPy and torch, which `Trainer` seeds."""
+    import torch
+
+    python, numpy = random.getstate(), np.random.get_state()
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    devices = range(torch.accelerator.device_count() if accelerator else 0)
+    try:
+        with torch.random.fork_rng(devices, device_type=accelerator.type if accelerator else "cuda"):
+            yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)
 
 
 def _texts(X: Any) -> list[str]:
@@ -31,6 +54,21 @@ def _texts(X: Any) -> list[str]:
         if not isinstance(text, str):
             raise ValueError(f"X must hold texts, but row {row} is {text!r:.40}.")
     return texts
+
+
+def _weights(sample_weight: Any, rows: int) -> np.ndarray:
+    """[rows]. Those above 0 have a mean of 1, so that only their ratios matter."""
+    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight must have a number for each of the {rows} texts, not shape {weights.shape}.")
+    if weights.min() < 0 or not weights.any():
+        raise ValueError("sample_weight must have no number below 0, and at least one above.")
+    return weights / weights[weights > 0].mean()
+
+
+def _rows(y: Any) -> Any:
+    """A polars Series as a list: its cells that are lists would come as further Series."""
+    return y.to_list() if hasattr(y, "to_list") and not hasattr(y, "tolist") else y
 
 
 def _holds_label_sets(y: Any) -> bool:
@@ -61,13 +99,13 @@ class SymNeuralClassifier(ClassifierMixin, BaseEstimator):
         threshold: For multi-label data: the probability above which a label is given, or a dict of them by class.
             It applies in prediction, so a change needs no new fit.
         train_options: Any other keywords of `symneural.train`.
-        random_state: Seeds the training.
+        random_state: Seeds the training. The global generators are left as they were.
         verbose: Show the progress bar and the summary of each fit.
 
     Attributes:
         classes_: The classes, in the order of `predict_proba`'s columns. An indicator matrix's are its column numbers.
         label_names_: Each class's name in the model and its explanations. An indicator DataFrame gives its columns'.
-        pipeline_: The trained pipeline, which `symneural.show` takes and `save_pretrained` saves.
+        pipeline_: The trained pipeline, which `save_pretrained` saves.
     """
 
     pipeline_: Any
@@ -84,7 +122,7 @@ class SymNeuralClassifier(ClassifierMixin, BaseEstimator):
         word_prior: float | None = None,
         threshold: float | dict[Any, float] | None = None,
         train_options: dict[str, Any] | None = None,
-        random_state: int | np.random.RandomState | None = 42,
+        random_state: int | np.integer | np.random.RandomState | None = 42,
         verbose: bool = False,
     ) -> None:
         self.model_name_or_path = model_name_or_path
@@ -132,7 +170,7 @@ class SymNeuralClassifier(ClassifierMixin, BaseEstimator):
         flags = {name: getattr(self, name) for name in _FLAGS if getattr(self, name) is not None}
         flags["verbose"] = self.verbose
         seed = self.random_state
-        flags["seed"] = int(seed if isinstance(seed, int) else check_random_state(seed).randint(2**31 - 1))
+        flags["seed"] = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1))
         if "nothing_label" in (self.train_options or {}):
             raise ValueError("The estimator takes no nothing_label. Give those rows no label in a multi-label y.")
         # The classes are those of `y`, also where training starts from another classifier.
@@ -141,26 +179,36 @@ class SymNeuralClassifier(ClassifierMixin, BaseEstimator):
             flags | (self.train_options or {}) | {"problem_type": f"{kind}_label_classification", "keep_labels": False}
         )
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """`sample_weight` multiplies each row's loss. A row of weight 0 is left out."""
         if self.__sklearn_is_fitted__():
             del self.pipeline_  # a fit that fails must not leave the old model under the new classes
-        texts = _texts(X)
+        texts, y = _texts(X), _rows(y)
         check_consistent_length(texts, y)
         gold = self._learn_classes(y)
         names = np.array(self.label_names_, dtype=object)
         examples = [Example(text, tuple(names[row])) for text, row in zip(texts, gold, strict=True)]
+        if sample_weight is not None:
+            weighted = zip(examples, _weights(sample_weight, len(texts)).tolist(), strict=True)
+            examples = [WeightedExample(row.text, row.labels, weight=weight) for row, weight in weighted if weight]
         corpus = Corpus("data", examples, ["X"], ["y"], label_order=list(self.label_names_))
-        self.pipeline_ = train(corpus, **self._flags())
+        with _fitting:
+            flags = self._flags()  # without a `random_state` the seed is drawn from NumPy's generator, which moves on
+            with _keeping_generators():
+                self.pipeline_ = train(corpus, **flags)
         return self
+
+    def thresholds_by_name(self) -> float | dict[str, float] | None:
+        """`threshold` as the pipeline takes it, with the names of the labels in place of the classes."""
+        check_is_fitted(self)
+        if not isinstance(self.threshold, dict):
+            return self.threshold
+        names = dict(zip(self.classes_.tolist(), self.label_names_, strict=True))
+        return {names.get(key, key): value for key, value in self.threshold.items()}
 
     def explain(self, X: Any, **options: Any) -> list[dict[str, Any]]:
         """The pipeline's result for each text. `options`, such as `top_k`, are the pipeline's."""
-        check_is_fitted(self)
-        threshold = self.threshold
-        if isinstance(threshold, dict):
-            names = dict(zip(self.classes_.tolist(), self.label_names_, strict=True))
-            threshold = {names.get(key, key): value for key, value in threshold.items()}
-        options.setdefault("threshold", threshold)
+        options.setdefault("threshold", self.thresholds_by_name())
         return self.pipeline_(_texts(X), **options)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -180,7 +228,7 @@ class SymNeuralClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Sequence[float] | None = None) -> float:
         """The share of texts whose whole label set is right."""
-        found = self.predict(X)
+        found, y = self.predict(X), _rows(y)
         if self._form != "sets":
             return accuracy_score(_as_array(y), found, sample_weight=sample_weight)
         right = [set(gold) == set(labels) for gold, labels in zip(y, found, strict=True)]

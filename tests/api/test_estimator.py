@@ -1,19 +1,26 @@
 """`SymNeuralClassifier` in scikit-learn's tools."""
 
+import logging
 import pickle
+import random
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+import torch
 from scipy.sparse import csr_matrix
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from tiny import PHRASES, request_rows
 
+import symneural
 from symneural import SymNeuralClassifier
+from symneural.data.weights import weight_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:the decoded labels fit", "ignore:nearly every word")
 
@@ -97,3 +104,73 @@ def test_a_pickle_answers_in_another_process(estimator, tmp_path):
     code = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb')).predict_proba(['play jazz'])[0, 0])"
     answer = subprocess.check_output([sys.executable, "-c", code, tmp_path / "model.pickle"], text=True)
     assert float(answer) == pytest.approx(model.predict_proba(["play jazz"])[0, 0], abs=1e-5)
+
+
+@pytest.fixture
+def given(monkeypatch):
+    """What the estimator hands to training, which is not run."""
+    calls = []
+    monkeypatch.setattr("symneural.estimator.train", lambda corpus, **flags: calls.append((corpus, flags)))
+    return calls
+
+
+def test_weights_reach_training_with_a_mean_of_one(given):
+    SymNeuralClassifier().fit(["a", "b", "c"], [0, 1, 1], sample_weight=pd.Series([10, 0, 30], index=[2, 1, 0]))
+    assert [(row.text, weight_of(row)) for row in given[0][0].examples] == [("a", 0.5), ("c", 1.5)]
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [([1], "each of the 2 texts"), ([1, -1], "below 0"), ([0, 0], "at least one"), ([1, np.nan], "NaN")],
+)
+def test_wrong_weights_are_refused(weights, message):
+    with pytest.raises(ValueError, match=message):
+        SymNeuralClassifier().fit(["a", "b"], [0, 1], sample_weight=weights)
+
+
+def test_a_numpy_integer_is_the_same_seed_and_none_is_a_new_one_each_time(given):
+    for seed in (7, np.int64(7), None, None):
+        SymNeuralClassifier(random_state=seed).fit(["a", "b"], [0, 1])
+    plain, numpy, first, second = (flags["seed"] for _, flags in given)
+    assert plain == numpy == 7 and first != second
+
+
+@pytest.mark.parametrize(
+    ("y", "in_polars"),
+    [
+        (CLASSES, pl.Series(CLASSES)),
+        (CLASSES.astype(str), pl.Series(CLASSES.astype(str), dtype=pl.Categorical)),
+        (SETS, pl.Series(SETS)),
+        (pd.DataFrame(MATRIX, columns=list(PHRASES)), pl.DataFrame(MATRIX, schema=list(PHRASES))),
+    ],
+)
+def test_polars_data_is_read_as_any_other(given, y, in_polars):
+    for X, labels in [(TEXTS, y), (pl.Series(TEXTS), in_polars), (pl.DataFrame({"text": TEXTS}), in_polars)]:
+        SymNeuralClassifier().fit(X, labels)
+    assert given[0] == given[1] == given[2]
+
+
+def test_fits_in_threads_give_the_same_models_and_leave_the_global_generators(estimator):
+    def generators():
+        return pickle.dumps([random.getstate(), np.random.get_state(), torch.get_rng_state().tolist()])
+
+    def answers(seed):
+        return estimator(random_state=seed, learning_rate=np.float32(0.01)).fit(TEXTS, CLASSES).predict_proba(TEXTS)
+
+    before, alone = generators(), [answers(0), answers(1)]
+    with ThreadPoolExecutor(3) as threads:
+        together = list(threads.map(answers, [0, 1, 0]))
+    assert np.array_equal(together, [*alone, alone[0]]) and not np.array_equal(*alone)
+    assert generators() == before
+
+
+def test_a_quiet_fit_logs_and_show_takes_the_estimator_with_its_threshold(estimator, caplog):
+    model = estimator(threshold={0: 1e-9})
+    with pytest.raises(NotFittedError):
+        symneural.show(model, "play jazz")
+    with caplog.at_level(logging.INFO, "symneural"):
+        model.fit(TEXTS, MATRIX)
+    assert "data: 24 rows" in caplog.text
+    page = symneural.show(model, "now")
+    assert page == symneural.show(model.pipeline_, "now", threshold={"0": 1e-9})
+    assert page != symneural.show(model.pipeline_, "now")

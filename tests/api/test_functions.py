@@ -9,6 +9,7 @@ from pathlib import Path
 
 import datasets
 import pandas as pd
+import polars as pl
 import pytest
 from tiny import classifier, request_rows, write_jsonl
 from transformers import pipeline
@@ -18,7 +19,7 @@ import symneural
 
 ROOT = Path(__file__).parents[2]
 ROWS = list(request_rows(24))
-FORMS = {"list": list, "frame": pd.DataFrame, "dataset": datasets.Dataset.from_list}
+FORMS = {"list": list, "frame": pd.DataFrame, "polars": pl.DataFrame, "dataset": datasets.Dataset.from_list}
 
 
 @pytest.fixture
