@@ -15,7 +15,7 @@ setup(
         "symneural": ["py.typed"],
         "symneural.data": ["*.csv"],
         "symneural.rendering": ["*.html", "*.css", "*.js"],
-        "symneural.serving": ["*.html"],
+        "symneural.serving": ["*.html", "*.css", "*.js"],
         "symneural.hub_configs": ["*/config.json"],
     },
     include_package_data=False,
@@ -42,6 +42,6 @@ setup(
     ],
     extras_require={
         "onnx": ["onnx>=1.24", "onnxruntime>=1.32"],
-        "serve": ["fastapi>=0.168", "starlette>=1.11", "uvicorn>=0.58"],
+        "serve": ["fastapi>=0.168", "pydantic>=2.14", "starlette>=1.11", "uvicorn>=0.58"],
     },
 )

@@ -1,8 +1,10 @@
 """`symneural serve`."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from ..data import InputError
 from ..inference import load_pipeline
@@ -17,7 +19,8 @@ def _parser() -> Parser:
         prog="symneural serve",
         usage="%(prog)s MODEL [options]",
         description=run.__doc__,
-        epilog=f"If {TOKEN_VARIABLE} is set, each POST must have the header `Authorization: Bearer` with its value.",
+        epilog=f"If {TOKEN_VARIABLE} is set, each POST must have the header `Authorization: Bearer` with its value. "
+        "The page asks its visitors for it.",
     )
     add_model_arguments(parser)
     parser.add_argument("--host", default="127.0.0.1", help="By default %(default)s, which only this machine reaches.")
@@ -29,6 +32,10 @@ def _parser() -> Parser:
     }.items():
         default = getattr(Limits, name)
         parser.add_argument(f"--{name}", type=positive, default=default, metavar="N", help=f"{meaning} ({default}).")
+    page = parser.add_argument_group("the page, on which people try a text")
+    page.add_argument("--title", help="Its heading. By default the model's name.")
+    page.add_argument("--description", metavar="TEXT", help="What the model is for, and what to type.")
+    page.add_argument("--example", action="append", default=[], metavar="TEXT", help="A text to offer. Repeatable.")
     return parser
 
 
@@ -39,7 +46,7 @@ def run(argv: Sequence[str]) -> None:
     if token is not None and (not token or token != token.strip()):  # as from a secret that was not filled in
         raise InputError(f"{TOKEN_VARIABLE} is empty, or starts or ends with white space. Mend it, or unset it.")
     try:
-        from ..serving import app, server
+        from ..serving import app, page, server
     except ModuleNotFoundError as error:
         raise InputError(f"The server needs {error.name}: pip install 'symneural[serve]'") from error
     with server.listen(args.host, args.port) as listener:
@@ -48,6 +55,11 @@ def run(argv: Sequence[str]) -> None:
             print(
                 f"Whoever reaches this address can use the model. Set {TOKEN_VARIABLE} to stop that.", file=sys.stderr
             )
-        application = app.create_app(pipeline, batch_size=args.batch_size, limits=limits, token=token)
+        title = args.title or Path(args.model).resolve().name
+        introduction = page.Introduction(title, args.description, args.example)
+        application = app.create_app(
+            pipeline, batch_size=args.batch_size, limits=limits, token=token, introduction=introduction
+        )
+        gc.freeze()  # or each full collection would stop all requests while it walks through the libraries' objects
         print(f"Serving on {server.url_of(listener)}", file=sys.stderr, flush=True)
         server.create_server(application).run([listener])

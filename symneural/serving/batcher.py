@@ -1,93 +1,148 @@
-"""Join concurrent requests into batches, which one thread runs through the pipeline."""
+"""Share the model's one thread between requests: small ones run together, and large ones in slices between them."""
 
 import asyncio
+import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .limits import Limits
 
-Results = list[dict[str, Any]]
+Item = dict[str, str]
+Method = Callable[..., list[Any]]  # of the pipeline: it takes items, `batch_size` and options
+
+TURN_SECONDS = 0.4  # what a turn of the model aims at, and so about the longest that a small request waits
+SMALL_CHARACTERS = 4096  # a turn always has room for this many
 
 
 class QueueFull(Exception):
     """A request would take the queue past its limits."""
 
 
+def _size(item: Item) -> int:
+    return sum(map(len, item.values()))
+
+
 @dataclass(eq=False)
 class _Job:
-    """One request's texts and options, and the future that its results go to."""
+    """One request's work. `answer` gets the results, and is cancelled if nobody waits for them any more."""
 
-    inputs: list[dict[str, str]]
+    method: Method
+    items: list[Item]
     options: dict[str, Any]
-    results: asyncio.Future[Results]
+    answer: asyncio.Future[list[Any]]
+    results: dict[int, Any] = field(default_factory=dict)  # by row
 
-    @property
-    def characters(self) -> int:
-        return sum(len(value) for item in self.inputs for value in item.values())
+    def __post_init__(self) -> None:
+        self.sizes = [_size(item) for item in self.items]
+        # The rows still to run, the longest first, so that each slice has texts of similar length.
+        self.rows = deque(sorted(range(len(self.items)), key=lambda row: -self.sizes[row]))
+
+    def receive(self, rows: list[int], outcome: list[Any] | Exception) -> None:
+        if isinstance(outcome, Exception):
+            self.answer.set_exception(outcome)
+            return
+        self.results.update(zip(rows, outcome, strict=True))
+        if not self.rows:
+            self.answer.set_result([self.results[row] for row in range(len(self.items))])
+
+
+_Slices = dict[_Job, list[int]]  # the rows of each job in one turn
 
 
 class Batcher:
-    """The requests that came while the model was busy go through it together, if they have the same options.
+    """Small and large requests have a queue each, and the queues take turns at the model.
 
-    So a lone request never waits for company. All but `_run` happens on the event loop.
+    A turn runs the texts of as many requests as it has room for, if they have the same options. A request that it
+    does not finish goes to the back. A lone request never waits for company. All but `_run` happens on the event loop.
     """
 
-    def __init__(self, pipeline: Callable[..., Results], batch_size: int, limits: Limits) -> None:
-        self._pipeline, self._batch_size, self._limits = pipeline, batch_size, limits
+    def __init__(self, batch_size: int, limits: Limits) -> None:
+        self._batch_size, self._limits = batch_size, limits
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="model")
-        self._waiting: list[_Job] = []
+        self._small: deque[_Job] = deque()
+        self._large: deque[_Job] = deque()
         self._worker: asyncio.Task[None] | None = None
+        self._room = SMALL_CHARACTERS  # in the next turn
         self.texts = self._characters = 0  # of the jobs that wait or run
 
-    async def explain(self, inputs: list[dict[str, str]], options: dict[str, Any]) -> Results:
-        """The pipeline's results for these inputs, or the error that it raises for them alone."""
-        job = _Job(inputs, options, asyncio.get_running_loop().create_future())
-        if self.texts + len(inputs) > self._limits.max_queue:
+    async def run(self, method: Method, items: list[Item], options: dict[str, Any]) -> list[Any]:
+        """The method's results for these items, or the error that it raises for them alone.
+
+        To cancel this is to drop the work that has not begun.
+        """
+        if not items:
+            return []
+        job = _Job(method, items, options, asyncio.get_running_loop().create_future())
+        characters = sum(job.sizes)
+        if self.texts + len(items) > self._limits.max_queue:
             raise QueueFull(f"The queue is full: it holds {self._limits.max_queue} texts.")
-        if self._characters + job.characters > self._limits.max_queue_characters:
+        if self._characters + characters > self._limits.max_queue_characters:
             raise QueueFull(f"The queue is full: it holds {self._limits.max_queue_characters} characters.")
-        self.texts += len(inputs)
-        self._characters += job.characters
-        self._waiting.append(job)
+        self.texts += len(items)
+        self._characters += characters
+        queue = self._small if len(items) <= self._batch_size and characters <= SMALL_CHARACTERS else self._large
+        queue.append(job)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
-        return await job.results
-
-    def _take(self) -> list[_Job]:
-        """The oldest job, and those with its options that fit into a batch beside it."""
-        first, *others = self._waiting
-        taken, room, self._waiting = [first], self._batch_size - len(first.inputs), []
-        for job in others:
-            if len(job.inputs) <= room and job.options == first.options:
-                taken.append(job)
-                room -= len(job.inputs)
-            else:
-                self._waiting.append(job)
-        return taken
+        try:
+            return await job.answer
+        finally:
+            self.texts -= len(items)
+            self._characters -= characters
+            if job in queue:
+                queue.remove(job)
 
     async def _work(self) -> None:
-        while self._waiting:
-            jobs = self._take()
-            outcomes = await asyncio.get_running_loop().run_in_executor(self._thread, self._run, jobs)
-            for job, outcome in zip(jobs, outcomes, strict=True):
-                self.texts -= len(job.inputs)
-                self._characters -= job.characters
-                if job.results.cancelled():
-                    continue
-                if isinstance(outcome, Exception):
-                    job.results.set_exception(outcome)
-                else:
-                    job.results.set_result(outcome)
+        """While both queues have work, each gets about half of the time."""
+        self._room = SMALL_CHARACTERS
+        while self._small or self._large:
+            until = time.perf_counter() + TURN_SECONDS
+            while self._small and time.perf_counter() < until:
+                await self._turn(self._small)
+            if self._large:
+                await self._turn(self._large)
 
-    def _run(self, jobs: list[_Job]) -> list[Results | Exception]:
-        """Where a batch fails, each job runs again alone, so that only the one at fault gets the error."""
-        inputs = [item for job in jobs for item in job.inputs]
+    async def _turn(self, queue: deque[_Job]) -> None:
+        slices, began = self._take(queue), time.perf_counter()
+        outcomes = await asyncio.get_running_loop().run_in_executor(self._thread, self._run, slices)
+        self._keep_pace(sum(job.sizes[row] for job in slices for row in slices[job]), time.perf_counter() - began)
+        for (job, rows), outcome in zip(slices.items(), outcomes, strict=True):
+            if not job.answer.cancelled():
+                job.receive(rows, outcome)
+            if not job.answer.done():
+                queue.append(job)
+
+    def _keep_pace(self, characters: int, seconds: float) -> None:
+        """Fit the room to the model's speed, so that a fast device still gets full batches."""
+        if characters > self._room / 2 or seconds > TURN_SECONDS:  # the time of a nearly empty turn is mostly overhead
+            fitting = int(characters * TURN_SECONDS / max(seconds, 1e-6))
+            self._room = max(SMALL_CHARACTERS, min(fitting, 2 * self._room))
+
+    def _take(self, queue: deque[_Job]) -> _Slices:
+        """Rows of the first job, at least one, and of the jobs like it, up to the turn's room and one batch."""
+        slices: _Slices = {}
+        texts, room = 0, self._room
+        for job in queue:
+            if (job.method, job.options) != (queue[0].method, queue[0].options):
+                continue
+            while job.rows and texts < self._batch_size and (job.sizes[job.rows[0]] <= room or not slices):
+                row = job.rows.popleft()
+                slices.setdefault(job, []).append(row)
+                texts, room = texts + 1, room - job.sizes[row]
+        for job in slices:
+            queue.remove(job)
+        return slices
+
+    def _run(self, slices: _Slices) -> list[list[Any] | Exception]:
+        """Where a batch fails, each job's slice runs again alone, so that only the one at fault gets the error."""
+        first, items = next(iter(slices)), [job.items[row] for job, rows in slices.items() for row in rows]
         try:
-            results = iter(self._pipeline(inputs, batch_size=self._batch_size, **jobs[0].options))
-            return [[next(results) for _ in job.inputs] for job in jobs]
+            results = iter(first.method(items, batch_size=self._batch_size, **first.options))
+            return [[next(results) for _ in rows] for rows in slices.values()]
         except Exception as error:
-            if len(jobs) == 1:
+            if len(slices) == 1:
                 return [error]
-        return [self._run([job])[0] for job in jobs]
+        return [self._run({job: rows})[0] for job, rows in slices.items()]

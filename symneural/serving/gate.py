@@ -1,26 +1,21 @@
 """Refuse a request on its headers alone, before any of its body is read."""
 
-import json
 import secrets
-from collections.abc import Mapping
-from typing import Any
 
 from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-
-def json_response(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    """In ASCII, since a text may hold half of a surrogate pair, which UTF-8 cannot."""
-    return Response(json.dumps(content, separators=(",", ":")), status, headers, "application/json")
+from .responses import body_too_large, refusal
 
 
-def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
-    return json_response({"error": message}, status, headers)
-
-
-def body_too_large(max_body_bytes: int) -> Response:
-    return refusal(413, f"The body is larger than {max_body_bytes} bytes.")
+def token_refusal(headers: Headers, token: str | None) -> Response | None:
+    """The answer to a request that lacks the server's token, if it has one."""
+    scheme, _, sent = headers.get("authorization", "").partition(" ")
+    if not token or (scheme.lower() == "bearer" and secrets.compare_digest(sent.encode("latin-1"), token.encode())):
+        return None
+    message = "Send the server's token in the header Authorization: Bearer TOKEN."
+    return refusal(401, message, {"WWW-Authenticate": "Bearer"})
 
 
 class Gate:
@@ -30,12 +25,8 @@ class Gate:
         self._app, self._token, self._max_body_bytes = app, token, max_body_bytes
 
     def _refusal(self, headers: Headers) -> Response | None:
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        if self._token and not (
-            scheme.lower() == "bearer" and secrets.compare_digest(token.encode("latin-1"), self._token.encode())
-        ):
-            message = "Send the server's token in the header Authorization: Bearer TOKEN."
-            return refusal(401, message, {"WWW-Authenticate": "Bearer"})
+        if refused := token_refusal(headers, self._token):
+            return refused
         if int(headers.get("content-length", 0)) > self._max_body_bytes:
             return body_too_large(self._max_body_bytes)
         # A page of another site can make a browser send a form, but not JSON.

@@ -10,7 +10,7 @@ class Limits:
     """The bounds on one request, and on all that wait."""
 
     max_body_bytes: int = 2**20  # ten texts of the most tokens that a model reads
-    max_texts: int = 256  # in one request: a few seconds of one core
+    max_texts: int = 256  # in one request
     max_queue: int = 2048  # texts that wait or run, of all requests
 
     def __post_init__(self) -> None:

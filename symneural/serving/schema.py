@@ -1,12 +1,19 @@
-"""The bodies of requests and answers. They check what comes in, and make up the OpenAPI description."""
+"""The bodies of requests and answers. They check what comes in, and make up the OpenAPI description.
 
-from typing import Annotated, Any
+A body can hold many thousands of faults, and describing each would hold up the server. So lists and mappings stop at
+their first, and objects are counted before their keys are read.
+"""
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic_core import PydanticCustomError
 
 from modeling_symneural.text.tokenizing import MAX_TOKENS
 
 Probability = Annotated[float, Field(ge=0, le=1)]
+_STOP_AT_FIRST_FAULT = Field(fail_fast=True)
+_MAX_KEYS = 32  # well over what any object has, so that a few wrong keys are still named
 
 
 def _json_kind(value: Any) -> str:
@@ -24,6 +31,23 @@ class _Strict(BaseModel):
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _count_keys(cls, value: Any) -> Any:
+        if isinstance(value, dict) and len(value) > _MAX_KEYS:
+            raise PydanticCustomError("too_many_keys", f"Input should have only the keys {', '.join(cls.model_fields)}")
+        return value
+
+
+_Id = Annotated[
+    Annotated[str, Tag("<str>")] | Annotated[int, Tag("<int>")],
+    Discriminator(
+        lambda value: f"<{type(value).__name__}>",
+        custom_error_type="wrong_kind",
+        custom_error_message="Input should be a string or a whole number",
+    ),
+]
+
 
 class Input(_Strict):
     """A text, with a second text for a model of pairs, and bracketed trees to use in place of the parser's."""
@@ -32,13 +56,16 @@ class Input(_Strict):
     text_pair: str | None = None
     tree: str | None = None
     tree_pair: str | None = None
+    id: _Id | None = Field(None, description="It comes back with the result.")
 
 
 _Text = Annotated[str, Tag("<value>")]
 _Object = Annotated[Input, Tag("<object>")]
-_Many = Annotated[list[Annotated[_Text | _Object, _told_apart("a string or an object")]], Tag("<list>")]
+_Many = Annotated[
+    list[Annotated[_Text | _Object, _told_apart("a string or an object")]], _STOP_AT_FIRST_FAULT, Tag("<list>")
+]
 _Threshold = Annotated[
-    Annotated[Probability, Tag("<value>")] | Annotated[dict[str, Probability], Tag("<object>")],
+    Annotated[Probability, Tag("<value>")] | Annotated[dict[str, Probability], _STOP_AT_FIRST_FAULT, Tag("<object>")],
     _told_apart("a number, or an object of numbers by label"),
 ]
 
@@ -54,19 +81,53 @@ class Parameters(_Strict):
     truncation: bool = Field(True, description="With false, a text of more than max_length tokens is refused.")
 
 
-class Query(_Strict):
-    """A request in the shape of Hugging Face's inference API."""
+class Inputs(_Strict):
+    """A request in the shape of Hugging Face's inference API, without its parameters."""
 
     inputs: Annotated[_Text | _Object | _Many, Discriminator(_json_kind)]
-    parameters: Parameters | None = None
     options: dict[str, Any] | None = Field(None, description="Ignored. Hugging Face's clients may send it.")
 
+    def _listed(self) -> list[str | Input]:
+        return self.inputs if isinstance(self.inputs, list) else [self.inputs]
+
     def items(self) -> list[dict[str, str]]:
-        many = self.inputs if isinstance(self.inputs, list) else [self.inputs]
-        return [{"text": item} if isinstance(item, str) else item.model_dump(exclude_none=True) for item in many]
+        """The inputs as the pipeline takes them."""
+        return [
+            {"text": item} if isinstance(item, str) else item.model_dump(exclude={"id"}, exclude_none=True)
+            for item in self._listed()
+        ]
+
+    def ids(self) -> list[dict[str, str | int]]:
+        """What to add to each input's result: its `id`, if it has one."""
+        return [{} if isinstance(item, str) or item.id is None else {"id": item.id} for item in self._listed()]
+
+
+class Query(Inputs):
+    """Texts to explain."""
+
+    parameters: Parameters | None = None
 
     def pipeline_options(self) -> dict[str, Any]:
         return self.parameters.model_dump(exclude_unset=True) if self.parameters else {}
+
+
+class ClassificationParameters(_Strict):
+    """The parameters of Hugging Face's task text-classification."""
+
+    top_k: int | None = Field(None, ge=1, description="Give this many labels, and not all.")
+    function_to_apply: Literal["sigmoid", "softmax", "none"] | None = Field(
+        None, description="Give this function of the logits, and not the model's own probabilities."
+    )
+
+
+class ClassificationQuery(Inputs):
+    """Texts to classify."""
+
+    parameters: ClassificationParameters | None = None
+
+    def ranking(self) -> tuple[str | None, int | None]:
+        """`function_to_apply` and `top_k`."""
+        return (self.parameters.function_to_apply, self.parameters.top_k) if self.parameters else (None, None)
 
 
 class Label(BaseModel):
@@ -76,7 +137,13 @@ class Label(BaseModel):
     score: float
 
 
-class Span(Label):
+class RankedLabel(Label):
+    """A label of one input."""
+
+    id: str | int | None = Field(None, description="The input's, if it had one.")
+
+
+class Phrase(Label):
     """Words that carry a label. `start` and `end` count the text's Unicode code points."""
 
     start: int
@@ -84,15 +151,39 @@ class Span(Label):
     text: str
 
 
+class Span(Phrase):
+    """A phrase behind a label. It is empty, with `start` and `end` 0, where the label has no clear evidence."""
+
+    share: Probability | None = Field(None, description="Its part of all the evidence for its label in this text.")
+    cores: list[Phrase] | None = Field(None, description="The words inside it that carry it.")
+
+
 class Explanation(BaseModel):
     """One text's result. Parameters add further keys, such as `tree` and `alternatives`."""
 
     model_config = ConfigDict(extra="allow")
 
+    id: str | int | None = Field(None, description="The input's, if it had one.")
     text: str
     truncated: bool
     labels: list[Label]
     spans: list[Span]
+    novelty: Probability | None = Field(None, description="The share of held-out rows that look more familiar.")
+    abstain: Literal["unreadable", "unfamiliar", "unsure"] | None = Field(
+        None, description="Why a person should look. The labels are given all the same."
+    )
+
+
+class About(BaseModel):
+    """The model, as the page introduces it."""
+
+    title: str
+    description: str | None
+    examples: list[str]
+    labels: list[str]
+    multi_label: bool
+    nothing_label: str | None = Field(description="The class of a text that gets no label.")
+    fields: list[str] = Field(description="The keys that each input must have.")
 
 
 class Problem(BaseModel):

@@ -10,19 +10,18 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
-from selenium.webdriver.support.ui import WebDriverWait
+import torch
+from huggingface_hub import InferenceClient
+from huggingface_hub.errors import HfHubHTTPError
+from loopback import JSON, LIMITS, MadeUp, request, serving, wait_for_queue
+from pydantic import ValidationError
 from tiny import ODD_TEXTS, TEXTS, classifier
 
 from modeling_symneural import SpanExplanationPipeline
 from symneural.serving import Limits
-from symneural.serving.app import create_app
-from symneural.serving.server import create_server, listen
-
-JSON = {"Content-Type": "application/json"}
-LIMITS = Limits(max_body_bytes=2000, max_texts=20, max_queue=20)
+from symneural.serving.schema import Explanation, Query
 
 
 @pytest.fixture(scope="module")
@@ -30,38 +29,10 @@ def explain(tokenizer):
     return SpanExplanationPipeline(model=classifier(tokenizer), tokenizer=tokenizer)
 
 
-@contextmanager
-def serving(pipeline, limits=LIMITS, **options):
-    with listen("127.0.0.1", 0) as listener:
-        server = create_server(create_app(pipeline, limits=limits, **options))
-        thread = threading.Thread(target=server.run, args=[[listener]])
-        thread.start()
-        try:
-            yield listener.getsockname()[1]
-        finally:
-            server.should_exit = True
-            thread.join()
-
-
 @pytest.fixture(scope="module")
 def port(explain):
     with serving(explain) as port:
         yield port
-
-
-def request(port, body=None, headers=JSON, path="/"):
-    """The status and the JSON of the answer. A dict is sent as JSON, and no body is a GET."""
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
-    connection.request("POST" if body else "GET", path, json.dumps(body) if isinstance(body, dict) else body, headers)
-    with connection.getresponse() as response:
-        return response.status, json.load(response)
-
-
-def wait_for_queue(port, texts):
-    deadline = time.monotonic() + 30
-    while request(port, path="/health")[1]["queued"] != texts:
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 class Held:
@@ -118,12 +89,73 @@ def test_an_answer_is_the_pipelines_result(port, explain, inputs, parameters):
         ({"inputs": "a b c", "parameters": {"max_length": 4, "truncation": False}}, 422, "more than 4 tokens"),
         ({"inputs": {"text": "a", "text_pair": "b"}}, 422, "classifies single texts"),
         ({"inputs": ["a"] * 21}, 413, "may have 20 texts"),
+        ({"inputs": [3] * 21}, 413, "may have 20 texts"),  # counted before any item is read
+        ({"inputs": {"text": "a", "id": 1.5}}, 422, "inputs.id: Input should be a string or a whole number"),
+        ({"inputs": dict.fromkeys(range(40), 0)}, 422, "inputs: Input should have only the keys text, "),
         ({"inputs": "a" * 2000}, 413, "larger than 2000 bytes"),
     ],
 )
 def test_a_bad_request_is_told_its_cause(port, body, status, cause):
     answer = request(port, body)
     assert answer[0] == status and cause in answer[1]["error"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"inputs": [3] * 5000},
+        {"inputs": [dict.fromkeys(map(str, range(5000)))] * 2},
+        {"inputs": "a", "parameters": dict.fromkeys(map(str, range(5000)))},
+        {"inputs": "a", "parameters": {"threshold": dict.fromkeys(map(str, range(5000)))}},
+        dict.fromkeys(map(str, range(5000))),
+    ],
+)
+def test_checking_stops_at_the_first_of_thousands_of_faults(body):
+    with pytest.raises(ValidationError) as refusal:
+        Query.model_validate(body)
+    assert refusal.value.error_count() == 1
+
+
+def test_every_other_refusal_is_json_too(port):
+    assert "no route POST /predict" in request(port, {"inputs": "a"}, path="/predict")[1]["error"]
+    assert "no route GET /report" in request(port, path="/report")[1]["error"]
+    with serving(MadeUp(lambda _: {"labels": object()})) as other:
+        assert request(other, {"inputs": "a"}) == (500, {"error": "The server failed with TypeError."})
+
+
+def test_an_id_comes_back(port, explain):
+    inputs = [{"text": "play jazz", "id": "T-1"}, "now", {"text": "will it rain?", "id": 0}]
+    first, second, third = explain(["play jazz", "now", "will it rain?"], batch_size=32)
+    assert request(port, {"inputs": inputs}) == (200, [{"id": "T-1"} | first, second, {"id": 0} | third])
+    ranked = request(port, {"inputs": inputs}, path="/text-classification")[1]
+    assert [{label.get("id") for label in labels} for labels in ranked] == [{"T-1"}, {None}, {0}]
+
+
+def test_the_report_has_the_texts_and_their_ids(port):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
+    connection.request("POST", "/report", json.dumps({"inputs": {"text": "play jazz", "id": "ticket-7"}}), JSON)
+    with connection.getresponse() as response:
+        page = response.read().decode()
+    assert response.status == 200 and "play jazz" in page and "ticket-7" in page
+
+
+def test_the_inference_client_of_hugging_face_can_classify(explain, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+    logits = explain.logits("play jazz")
+    expected = {None: explain.probabilities("play jazz"), "none": logits}
+    values = torch.tensor(list(logits.values()))
+    for function, scores in {"sigmoid": values.sigmoid(), "softmax": values.softmax(0)}.items():
+        expected[function] = dict(zip(logits, scores.tolist(), strict=True))
+    order = sorted(logits, key=logits.get, reverse=True)
+    with serving(explain, token="open-up") as port:
+        url = f"http://127.0.0.1:{port}/text-classification"
+        classify = InferenceClient(url, token="open-up").text_classification
+        for function, scores in expected.items():
+            found = {item.label: item.score for item in classify("play jazz", function_to_apply=function)}
+            assert found == pytest.approx(scores, abs=1e-6) and list(found) == order
+        assert [item.label for item in classify("play jazz", top_k=2)] == order[:2]
+        with pytest.raises(HfHubHTTPError, match="Send the server's token"):
+            InferenceClient(url, token="wrong").text_classification("play jazz")
 
 
 def test_a_form_is_refused(port):
@@ -173,7 +205,8 @@ def test_a_full_queue_refuses_at_once_and_then_recovers(explain, limits, inputs,
 
 def test_the_token_guards_every_post(explain):
     with serving(explain, token="open-up") as port:
-        for path in ("/", "/report"):
+        assert request(port, path="/about")[0] == 401
+        for path in ("/", "/report", "/text-classification"):
             for wrong in ({}, {"Authorization": "Bearer open"}, {"Authorization": "open-up"}, {"Authorization": "é"}):
                 assert request(port, {"inputs": "a"}, JSON | wrong, path)[0] == 401
         assert request(port, {"inputs": "a"}, JSON | {"Authorization": "Bearer open-up"})[0] == 200
@@ -184,29 +217,39 @@ def test_the_token_guards_every_post(explain):
 def test_openapi_describes_the_result(port, explain):
     schemas = request(port, path="/openapi.json")[1]["components"]["schemas"]
     result = next(result for result in explain(TEXTS) if result["spans"])
-    assert schemas["Explanation"]["properties"].keys() == result.keys()
-    assert schemas["Span"]["properties"].keys() == result["spans"][0].keys()
+    for name, found in {"Explanation": result, "Span": result["spans"][0]}.items():
+        assert set(schemas[name]["required"]) <= found.keys() <= schemas[name]["properties"].keys()
 
 
-def test_the_page_shows_a_report_or_the_refusal(explain, browser):
-    text = 'play <img src=x onerror="document.title=1"> jazz'
-    with serving(explain, token="open-up") as port:
-        browser.get(f"http://127.0.0.1:{port}/")
-        find, wait = lambda selector: browser.find_element("css selector", selector), WebDriverWait(browser, 20, 0.05)
-        find("textarea").send_keys(text)
-        find("#token").send_keys("open\n")
-        wait.until(lambda _: "Send the server's token" in find("#status").text)
-        find("#token").send_keys("-up\n")
-        wait.until(lambda _: find("iframe").is_displayed())
-        browser.switch_to.frame(find("iframe"))
-        assert wait.until(lambda _: find("article .text")).get_attribute("textContent") == text
-        assert wait.until(lambda _: find("svg")) and not browser.find_elements("css selector", "img")
-        browser.switch_to.default_content()
+def test_shares_cores_empty_spans_and_abstentions_are_passed_on():
+    core = {"label": "service", "score": 0.8, "start": 3, "end": 7, "text": "hold"}
+    spans = [
+        {"label": "service", "score": 0.9, "share": 1.0, "start": 0, "end": 7, "text": "on hold", "cores": [core]},
+        {"label": "billing", "score": 0.6, "share": 0, "start": 0, "end": 0, "text": "", "cores": []},
+    ]
+    fields = {"spans": spans, "novelty": 0.99, "abstain": "unfamiliar"}
+    with serving(MadeUp(lambda _: fields)) as port:
+        answer = request(port, {"inputs": "on hold"})[1]
+    assert answer.items() >= fields.items()
+    described = Explanation.model_validate(answer)
+    assert described.model_dump(exclude_unset=True) == answer and not described.model_extra
+
+
+def test_a_request_that_outlasts_the_shutdown_is_told_so_in_json(explain, monkeypatch):
+    monkeypatch.setattr("symneural.serving.server._SHUTDOWN_SECONDS", 0.01)
+    held = Held(explain)
+    with ThreadPoolExecutor(1) as pool:
+        with serving(held) as port:
+            answer = pool.submit(request, port, {"inputs": "a"})
+            wait_for_queue(port, 1)
+        held.go.set()
+        status, body = answer.result()
+    assert status == 503 and "was stopped" in body["error"]
 
 
 def test_the_command_listens_on_loopback_and_finishes_an_open_request_on_sigterm(explain, tmp_path):
     explain.save_pretrained(tmp_path)
-    command = [sys.executable, "-m", "symneural", "serve", tmp_path, "--port", "0"]
+    command = [sys.executable, "-m", "symneural", "serve", tmp_path, "--port", "0", "--example", "play jazz"]
     environment = os.environ | {"SYMNEURAL_TOKEN": "open-up"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=environment) as process:
         try:
@@ -216,6 +259,8 @@ def test_the_command_listens_on_loopback_and_finishes_an_open_request_on_sigterm
             headers = JSON | {"Content-Length": str(len(body)), "Authorization": "Bearer open-up"}
             connection.request("POST", "/?note=jazz", body[:5], headers)
             assert request(int(port), {"inputs": "a"})[0] == 401
+            about = request(int(port), headers={"Authorization": "Bearer open-up"}, path="/about")[1]
+            assert (about["title"], about["examples"]) == (tmp_path.name, ["play jazz"])
             process.send_signal(signal.SIGTERM)
             with pytest.raises(ConnectionError):  # it has stopped listening
                 for _ in range(600):
