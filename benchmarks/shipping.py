@@ -1,9 +1,9 @@
-"""Measure exports, the server and two processes of `explain`, each beside its peer in one run.
+"""Measure exports and two processes of `explain`, each beside its peer in one run.
 
-    python -m benchmarks.shipping [time] [start] [agreement] [server] [processes]
+    python -m benchmarks.shipping [time] [start] [agreement] [processes]
 
-`time` and `start` are ratios of CPU times on one thread. `server` and `processes` go by the wall clock, so they need
-two idle cores, and Linux.
+`time` and `start` are ratios of CPU times on one thread. `processes` goes by the wall clock, so it needs two idle
+cores.
 """
 
 import argparse
@@ -16,11 +16,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, redirect_stdout
+from contextlib import redirect_stdout
 from functools import partial
-from http.client import HTTPConnection
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -35,7 +32,6 @@ from .common import benchmark_parser, stored, write_rows
 from .int8_peer import Int8Peer
 from .speed import ALL_TASKS, ratio, trained
 
-CLIENTS = 16
 _FIRST_RESULT = "import sys, symneural; symneural.load(sys.argv[1], device='cpu')(sys.argv[2])"
 
 
@@ -88,58 +84,6 @@ def agreement(args: argparse.Namespace) -> dict[str, Any]:
     return results
 
 
-@contextmanager
-def _serving(folder: Path) -> Iterator[tuple[int, int]]:
-    """The server's process id and its port."""
-    command = [sys.executable, "-m", "symneural", "serve", str(folder), "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stderr is not None
-            if not (line := process.stderr.readline()).startswith("Serving on"):
-                raise RuntimeError(f"The server did not start: {line}")
-            yield process.pid, int(line.rpartition(":")[2])
-        finally:
-            process.terminate()
-
-
-def _client(port: int, texts: Sequence[str]) -> None:
-    """One text in each request, and one request at a time."""
-    with closing(HTTPConnection("127.0.0.1", port)) as connection:
-        for text in texts:
-            connection.request("POST", "/", json.dumps({"inputs": text}).encode(), {"Content-Type": "application/json"})
-            response = connection.getresponse()
-            if len(response.read()) == 0 or response.status != 200:
-                raise RuntimeError(f"The server answered {response.status}.")
-
-
-def _resident_mib(process: int) -> float:
-    return int(Path(f"/proc/{process}/status").read_text().partition("VmRSS:")[2].split()[0]) / 1024
-
-
-def server(args: argparse.Namespace) -> dict[str, Any]:
-    """Ten stages of requests. The same texts of the first three are also timed in direct calls, turn by turn."""
-    folder, texts = exported(args, "default"), sst2_texts(args, args.requests)
-    direct, size = load_pipeline(str(folder)), args.requests // 10
-    memory: dict[str, float] = {}  # by the number of requests so far
-    stages = [texts[first : first + size] for first in range(0, 10 * size, size)]
-
-    def call(part: Sequence[str]) -> None:
-        for first in range(0, len(part), CLIENTS):
-            direct(part[first : first + CLIENTS], batch_size=CLIENTS)
-
-    with _serving(folder) as (process, port), ThreadPoolExecutor(CLIENTS) as clients:
-
-        def request(part: Sequence[str]) -> None:
-            list(clients.map(partial(_client, port), (part[client::CLIENTS] for client in range(CLIENTS))))
-            memory[f"{(len(memory) + 1) * size:05}"] = _resident_mib(process)
-
-        called, requested = iter(stages), iter(stages)
-        throughput = ratio(lambda: call(next(called)), lambda: request(next(requested)), 3, time.perf_counter)
-        for part in requested:
-            request(part)
-    return {"throughput": throughput, "memory": memory}
-
-
 def processes(args: argparse.Namespace) -> dict[str, Any]:
     """The whole command on the checkpoint, its start included."""
     model = trained(args.data, args.work, "sst2", "default")
@@ -159,13 +103,12 @@ def processes(args: argparse.Namespace) -> dict[str, Any]:
     return {"rows": args.rows, "seconds": seconds, "speed": seconds["one"] / seconds["two"]}
 
 
-PARTS = {"time": times, "start": start, "agreement": agreement, "server": server, "processes": processes}
+PARTS = {"time": times, "start": start, "agreement": agreement, "processes": processes}
 
 
 def main() -> None:
     parser = benchmark_parser(__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
-    parser.add_argument("--requests", type=int, default=20000, help="for the part `server`")
     parser.add_argument("--rows", type=int, default=20000, help="for the part `processes`")
     args = parser.parse_args()
     os.environ |= {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}  # also for the processes that it starts
