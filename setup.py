@@ -13,6 +13,7 @@ setup(
     package_data={
         "modeling_symneural": ["py.typed"],
         "symneural": ["py.typed"],
+        "symneural.comparing": ["*.html"],
         "symneural.data": ["*.csv"],
         "symneural.rendering": ["*.html", "*.css", "*.js"],
         "symneural.serving": ["*.html", "*.css", "*.js"],

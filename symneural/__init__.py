@@ -8,11 +8,18 @@ from modeling_symneural import _aliases
 
 if TYPE_CHECKING:
     from .api import evaluate, load, show, train, tune
+    from .auditing import audit
+    from .comparing import compare
     from .estimator import SymNeuralClassifier
     from .messages import ModelWarning
 
-__all__ = ["ModelWarning", "SymNeuralClassifier", "evaluate", "load", "show", "train", "tune"]
-_HOMES = {"ModelWarning": ".messages", "SymNeuralClassifier": ".estimator"}
+__all__ = ["ModelWarning", "SymNeuralClassifier", "audit", "compare", "evaluate", "load", "show", "train", "tune"]
+_HOMES = {
+    "ModelWarning": ".messages",
+    "SymNeuralClassifier": ".estimator",
+    "audit": ".auditing",
+    "compare": ".comparing",
+}
 
 
 def __getattr__(name: str) -> Any:

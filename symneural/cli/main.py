@@ -4,15 +4,18 @@ import sys
 from collections.abc import Callable, Sequence
 
 from .. import __version__
-from . import backbones, demo, evaluate, explain, export, mine, serve, train, trees, tune
+from . import audit, backbones, compare, demo, evaluate, explain, export, mine, serve, train, trees, tune
 from .errors import plain_errors
+from .output import set_stream_encodings
 from .parser import Parser
 
 COMMANDS: dict[str, Callable[[Sequence[str]], None]] = {
     "demo": demo.run,
+    "audit": audit.run,
     "train": train.run_train,
     "explain": explain.run,
     "evaluate": evaluate.run,
+    "compare": compare.run,
     "tune": tune.run,
     "mine": mine.run,
     "export": export.run,
@@ -39,8 +42,7 @@ def _parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     name, *rest = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for consoles that lack some characters
+    set_stream_encodings()
     with plain_errors(name):
         try:
             # The command reads the rest: argparse cannot mix flags and TEXT arguments below a sub-parser.

@@ -37,7 +37,7 @@ def _boolean(text: str) -> bool:
     return text.lower() in _TRUE
 
 
-def _add_read_flags(parser: Parser) -> None:
+def add_read_flags(parser: Parser) -> None:
     """A flag for each field of `ReadOptions`, in the forms that `symneural train` takes."""
     hints = get_type_hints(ReadOptions)
     for item in fields(ReadOptions):
@@ -50,17 +50,21 @@ def _add_read_flags(parser: Parser) -> None:
             parser.add_argument(f"--no_{item.name}", action="store_false", dest=item.name, help=f"--{item.name} false")
 
 
-def add_model_arguments(parser: Parser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="A model's folder or Hub name.")
+def add_device_arguments(parser: Parser) -> None:
     parser.add_argument("--batch_size", type=positive, default=32, metavar="N", help="Texts in one pass (%(default)s).")
     parser.add_argument("--device", help="Such as cpu or cuda:1. By default an accelerator if there is one.")
+
+
+def add_model_arguments(parser: Parser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="A model's folder or Hub name.")
+    add_device_arguments(parser)
 
 
 def model_parser(command: str, description: str | None) -> Parser:
     """A parser with the model, the batch size, the device, and the flags that settle how a file is read."""
     parser = Parser(prog=f"symneural {command}", usage="%(prog)s MODEL [options]", description=description)
     add_model_arguments(parser)
-    _add_read_flags(parser)
+    add_read_flags(parser)
     return parser
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -57,7 +58,7 @@ def tf_idf_baseline(
 
     def labelled(examples: Sequence[Example]) -> list[Example]:
         rows = (row for row in examples if row.labels is not None)
-        return [Example(f"{row.text} {row.text_pair or ''}", row.labels or none) for row in rows]
+        return [replace(row, text=f"{row.text} {row.text_pair or ''}", labels=row.labels or none) for row in rows]
 
     known, scored = labelled(train), labelled(held_out)
     sample = _sample(known)
@@ -68,5 +69,6 @@ def tf_idf_baseline(
         warnings.filterwarnings("ignore", "The number of unique classes|Label .* is present in all training examples")
         multi_label = any(len(row.labels or ()) != 1 for row in known)
         predicted = _predict(sample, [row.text for row in scored], multi_label)
-    scores = label_scores(predicted, [row.labels or () for row in scored])
+    counted = [list(set(found) - set(row.unknown_labels)) for found, row in zip(predicted, scored, strict=True)]
+    scores = label_scores(counted, [row.labels or () for row in scored])
     return {name: scores[name] for name in ("accuracy", "micro_f1", "macro_f1")} | {"train_rows": len(sample)}
