@@ -95,6 +95,7 @@ def _multi_label_doubts(vectors: np.ndarray, folds: np.ndarray, examples: Sequen
 
 
 def _strongest_words(text: str, parts: dict[tuple[int, int], float]) -> list[dict[str, Any]]:
+    parts = {word: part for word, part in parts.items() if text[slice(*word)].strip(".,")}
     least = _WEAKEST_WORD * max([0, *parts.values()])
     strongest = sorted((word for word in parts if parts[word] > least), key=lambda word: -parts[word])[:_MOST_WORDS]
     return [{"start": start, "end": end, "text": text[start:end]} for start, end in strongest]

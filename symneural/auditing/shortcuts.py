@@ -1,7 +1,7 @@
 """Phrases that give a label away and look pasted in, such as a signature, a template or a tag.
 
-A label's own keywords give it away too. So a phrase must also stand apart at one end of its texts, or else be long or
-a tag, and be made of words that do not point to the label in other texts.
+A label's own keywords give it away too. So a phrase must also stand at one end of its texts, or be long, or be a tag.
+And unless punctuation sets it apart at that end, none of its words may point to the label in other texts.
 """
 
 import sys
@@ -133,9 +133,9 @@ class Shortcuts:
         """Why the phrase looks pasted in, if it does."""
         words, (starts, length) = self.words, phrase
         for kind, outside, inside in (("ending", length, 0), ("opening", -1, length)):
-            at_edge = len(words.by_word(starts, outside)[_EDGE]) >= _NEARLY_ALL * len(starts)
-            if at_edge and sum(words.parted(start + inside) for start in starts) > len(starts) / 2:
-                return kind
+            if len(words.by_word(starts, outside)[_EDGE]) >= _NEARLY_ALL * len(starts):
+                apart = sum(words.parted(start + inside) for start in starts) > len(starts) / 2
+                return kind if apart or not self.on_topic(phrase, label) else None
         long = sum(word[0].isalnum() for word in words.of(phrase)) >= _TEMPLATE_WORDS
         if (long or any(map(_TAG.search, words.of(phrase)))) and not self.on_topic(phrase, label):
             return "template" if long else "tag"

@@ -13,7 +13,7 @@ from .sections import print_section, short_text
 
 
 def _doubt(issue: dict[str, Any]) -> list[Any]:
-    words = ", ".join(word["text"] for word in issue["words"])
+    words = ", ".join(dict.fromkeys(word["text"] for word in issue["words"]))
     return [issue["score"], issue["label"] or "-", issue["suggested"] or "-", words, short_text(issue)]
 
 

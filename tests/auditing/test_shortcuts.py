@@ -42,6 +42,10 @@ def test_a_pasted_phrase_is_named_once_and_whole(form, phrase, kind):
     assert find_shortcuts(rows) == [expected | {"example": rows[1].text}]
 
 
+def test_a_short_signature_needs_no_punctuation_before_it():
+    assert [shortcut["phrase"] for shortcut in find_shortcuts(tickets(lambda text: f"{text[:-1]} xoxo"))] == ["xoxo"]
+
+
 def test_a_signature_under_all_labels_gives_none_away():
     assert find_shortcuts(tickets(lambda text: f"{text} Sent from my iPhone", TOPICS)) == []
 
