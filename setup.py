@@ -27,6 +27,7 @@ setup(
         "accelerate>=1.12,<2",
         "chardet>=7.8",
         "datasets>=4.0,<6",
+        "emoji>=2.14,<3",
         "evaluate>=0.4.6,<1",
         "huggingface-hub>=1.3,<3",
         "jinja2>=3.1",

@@ -24,6 +24,8 @@ ALONE = 3  # punctuation and ideographs: starts a word, and so does the next tok
 JOINER = 4  # a mark with no space before it: part of the word in "don't" or "e-mail", and otherwise ALONE
 BREAK = 5  # an empty line, or the line break before a list item: as SKIP, and the next word starts a sentence
 
+BREAK_TOKEN = "⟦break⟧"
+
 Word = tuple[int, ...]  # its token ids
 
 _JOINERS = "'’-._"
@@ -56,6 +58,15 @@ def _kind_of_piece(piece: bytes) -> int:
     return START if starts_cluster(text) else CONTINUE
 
 
+def _kind_of_added(token: str) -> int:
+    """The kind of a token that is found in the text as it stands: a word, an emoji, or ModernBERT's runs of spaces."""
+    if token == BREAK_TOKEN:
+        return BREAK
+    if token.isspace():
+        return SKIP
+    return START if token[-1].isascii() or token[-1].isalnum() else ALONE
+
+
 def token_kinds(tokenizer: Any) -> np.ndarray:
     """The kind of each token id of a WordPiece, byte-level BPE or SentencePiece tokenizer."""
     if not getattr(tokenizer, "is_fast", False):
@@ -79,7 +90,8 @@ def token_kinds(tokenizer: Any) -> np.ndarray:
             kinds[index] = _kind_of_piece(bytes.fromhex(match[1]))
         elif marks_spaces:
             kinds[index] = _kind_of_piece(token.replace("▁", " ").encode())
-    kinds[list(tokenizer.get_added_vocab().values())] = START
+    for token, index in tokenizer.get_added_vocab().items():
+        kinds[index] = _kind_of_added(token)
     kinds[tokenizer.all_special_ids] = SKIP
     if tokenizer.unk_token_id is not None and not byte_level:  # it stands for the user's text
         kinds[tokenizer.unk_token_id] = START if prefix or not marks_spaces else CONTINUE

@@ -37,6 +37,8 @@ class FastR2D2Config(BackboneConfig):
         leaf_encoder_config: The config, as a dict, of a Transformer encoder that supplies the leaves. With `None`
             a leaf is a token embedding.
         leaf_taps: How many of that encoder's layers a leaf reads side by side. They are evenly spaced up to the last.
+        normalize_taps: Bring each token's state in each of several such layers to mean 0 and variance 1. A new model
+            does if its encoder's layers differ much in size, as ModernBERT's and GPT-2's do.
         freeze_leaf_encoder: Do not train that encoder.
         leaf_dropout_prob: Dropout on that encoder's output.
         source_model: The Hub model that the tokenizer and the first leaves come from. Loading never needs it.
@@ -80,6 +82,7 @@ class FastR2D2Config(BackboneConfig):
         source_model: str | None = None,
         token_kinds: str | None = None,
         leaf_taps: int = 1,
+        normalize_taps: bool = False,
         phrasing: bool = False,
         token_flags: str | None = None,
         fixed_pairs: list[list[list[int]]] | None = None,
@@ -108,6 +111,7 @@ class FastR2D2Config(BackboneConfig):
         self.source_model = source_model
         self.token_kinds = token_kinds
         self.leaf_taps = leaf_taps
+        self.normalize_taps = normalize_taps
         self.phrasing = phrasing
         self.token_flags = token_flags
         self.fixed_pairs = fixed_pairs
@@ -159,6 +163,7 @@ class FastR2D2Config(BackboneConfig):
         self._require_at_least(1, "intermediate_size", "num_hidden_layers", "window_size")
         self._require_at_least(1, "parser_hidden_size", "parser_num_layers", "leaf_taps")
         self._require("phrasing", True, False)
+        self._require("normalize_taps", True, False)
         self._require_at_least(0.0, "self_supervised_noise_factor", "leaf_dropout_prob")
 
     def check_self_supervised(self) -> None:

@@ -48,6 +48,7 @@ class EncoderLeaves(nn.Module):
         self.dropout = nn.Dropout(config.leaf_dropout_prob)
         self.projection = nn.Linear(config.feature_size, config.hidden_size)
         self.layers = config.tapped_layers
+        self.normalize_taps = config.normalize_taps
         self.frozen_part = "encoder" if config.freeze_leaf_encoder else None
         self._cache: LeafCache | None = None
 
@@ -121,7 +122,8 @@ class EncoderLeaves(nn.Module):
             for module in self.encoder.modules():
                 module._forward_hooks = module._forward_hooks.copy()
         output = self.encoder(**inputs, output_hidden_states=True)
-        return torch.cat([*(output.hidden_states[layer] for layer in self.layers[:-1]), output.last_hidden_state], -1)
+        taps = [*(output.hidden_states[layer] for layer in self.layers[:-1]), output.last_hidden_state]
+        return torch.cat([norm(tap) for tap in taps] if self.normalize_taps else taps, -1)
 
     def _encode(self, rows: list[np.ndarray], input_ids: np.ndarray, inputs_embeds: Tensor | None) -> Tensor:
         """The states [positions, size] at the given positions in the flattened input, row after row."""

@@ -29,12 +29,20 @@ def text_windows(length: int, limit: int) -> Iterator[tuple[np.ndarray, slice]]:
         done = stop
 
 
+def _without_breaks(mask: np.ndarray, units: Units) -> np.ndarray:
+    """The mask without what lies between two words at a break. No encoder has learned that token."""
+    mask, tokens = mask.copy(), units.token_position
+    for first in np.searchsorted(units.token_unit, np.flatnonzero(units.after_break)):
+        mask.flat[tokens[first - 1] + 1 : tokens[first]] = False
+    return mask
+
+
 def sentence_rows(mask: np.ndarray, sentences: Units) -> list[np.ndarray]:
     """What the encoder reads of each sentence, as positions in the flattened input.
 
     Each sentence is framed by what lies before its text's first word and after its last: the special tokens.
     """
-    width = mask.shape[1]
+    mask, width = _without_breaks(mask, sentences), mask.shape[1]
     texts = np.split(np.flatnonzero(mask), np.cumsum(mask.sum(1))[:-1])
     if len(sentences.counts) == len(texts):
         return texts

@@ -179,11 +179,12 @@ def build_classifier(
         vectors, tokenizer = load_word_vectors(source, max_word_vectors)
         inner.word_vector_size = vectors.shape[1]
         inner.source_model = Path(source).name if Path(source).is_file() else source
+    elif not saved and inner.contextual_leaves:
+        encoder, tokenizer = use_encoder(inner, leaf_layers, start.encoder)
+        inner.normalize_taps = overrides.get("normalize_taps", inner.normalize_taps)
     else:
         tokenizer = load_tokenizer(source)
-        if not saved and inner.contextual_leaves:
-            encoder = use_encoder(inner, leaf_layers, start.encoder)
-        elif not saved:
+        if not saved:
             encoder = load_encoder(source, 0)
     if not saved:
         inner.set_vocabulary(tokenizer)

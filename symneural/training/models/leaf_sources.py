@@ -20,9 +20,15 @@ from modeling_symneural.text.tokenizing import MAX_TOKENS
 
 from ...data import InputError
 from ...data.word_vectors import read_word_vectors
+from .emoji_meanings import emoji_words
+from .everyday_tokenizer import LINK_TOKEN, everyday_tokenizer
 from .loading import load_config, load_tokenizer
+from .prompts import encoder_prompt
 
 _SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
+# A link starts as little more than a full stop, which hardly moves a text, with enough of its own for training to find.
+_LINK_WORDS = {".": 3.0, "http": 1.0}
+_UNEVEN_TAPS = 4  # layers that end in a normalisation, as BERT's do, differ in size by less than this factor
 
 
 @contextmanager
@@ -51,19 +57,62 @@ def load_encoder(name: str, layers: int | None, loaded: Any = None) -> Any:
         return AutoModel.from_pretrained(name, config=config, dtype=torch.float32)
 
 
-def use_encoder(config: FastR2D2Config, layers: int | None, loaded: Any = None) -> Any:
-    """Describe the first layers of `config.source_model` in the config, and return them."""
+@torch.no_grad()
+def _extend_vocabulary(encoder: Any, source: Any, prompt: str) -> Any:
+    """The `everyday_tokenizer` of `source`. The encoder gets an embedding for each new token, made from old ones."""
+
+    def pieces(text: str) -> list[int]:
+        return source(text, add_special_tokens=False)["input_ids"]
+
+    # The prompt's tokens are special copies of the usual ones, which would be taken for words of the text.
+    copies = {f"⟦prompt{place}⟧": token for place, token in enumerate(pieces(prompt.rstrip()))}
+    opening = list(copies)
+    # A decoder parks its attention on the first token, whose state is then huge and says nothing of the word.
+    if source("a").sequence_ids()[0] is not None and (sink := source.bos_token or source.eos_token):
+        opening.insert(0, sink)
+    tokenizer = everyday_tokenizer(source, opening)
+
+    known, added = source.get_vocab(), tokenizer.get_added_vocab()
+    size = max(max(added.values()) + 1, encoder.get_input_embeddings().num_embeddings)
+    table = encoder.resize_token_embeddings(size, mean_resizing=False).weight
+    meanings = emoji_words() | {LINK_TOKEN: _LINK_WORDS}
+    for token in added.keys() - known.keys():
+        if token in copies:
+            table[added[token]] = table[copies[token]]
+        else:
+            words = meanings.get(token, {".": 1.0})
+            weights = [(piece, weight) for word, weight in words.items() for piece in pieces(" " + word)]
+            table[added[token]] = sum(table[piece] * weight for piece, weight in weights) / sum(w for _, w in weights)
+    return tokenizer
+
+
+@torch.no_grad()
+def _has_uneven_taps(encoder: Any, tokenizer: Any, layers: list[int]) -> bool:
+    if len(layers) < 2:
+        return False
+    input_ids = tokenizer("Some words, and then a few more.", return_tensors="pt")["input_ids"]
+    output = encoder(input_ids=input_ids, output_hidden_states=True)
+    taps = [*(output.hidden_states[layer] for layer in layers[:-1]), output.last_hidden_state]
+    sizes = [tap.norm(dim=-1).max().item() for tap in taps]
+    return max(sizes) > _UNEVEN_TAPS * min(sizes)
+
+
+def use_encoder(config: FastR2D2Config, layers: int | None, loaded: Any = None) -> tuple[Any, Any]:
+    """Describe the first layers of `config.source_model` in the config, and return them and their tokenizer."""
     assert config.source_model is not None and config.leaf_encoder_config is not None
     loaded = loaded or load_config(config.source_model)
     if layers is None:
         layers = min(config.leaf_encoder_config["num_hidden_layers"], getattr(loaded, "num_hidden_layers", 0))
+    source = load_tokenizer(config.source_model)
     encoder = load_encoder(config.source_model, layers, loaded)
+    tokenizer = _extend_vocabulary(encoder, source, encoder_prompt(config.source_model))
     dropped = ("architectures", "dtype", "id2label", "label2id", "transformers_version")
     values = {key: value for key, value in encoder.config.to_diff_dict().items() if key not in dropped}
     if values.get("layer_types"):
         values["layer_types"] = values["layer_types"][:layers]
     config.leaf_encoder_config = values | {"num_hidden_layers": layers}
-    return encoder
+    config.normalize_taps |= _has_uneven_taps(encoder, tokenizer, config.tapped_layers)
+    return encoder, tokenizer
 
 
 @torch.no_grad()
