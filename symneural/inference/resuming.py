@@ -14,17 +14,15 @@ from typing import Any
 
 from .. import __version__
 from ..data import InputError
+from ..model_version import file_stamps, hub_commit
 
-_MODEL_FILES = ("config.json", "tokenizer.json", "*.safetensors", "*.onnx")
 _KEY_BYTES = 16
 _FASTEST = 1  # zlib's level
 
 
-def model_identity(name: str, config: Any) -> str:
-    """What changes when the model under this name does: its files' sizes and times, or its commit on the Hub."""
-    files = [(path.name, path.stat()) for pattern in _MODEL_FILES for path in sorted(Path(name).glob(pattern))]
-    stamps = [(file, stat.st_size, stat.st_mtime_ns) for file, stat in files]
-    return json.dumps([__version__, stamps or [name, getattr(config, "_commit_hash", None)]])
+def model_identity(name: str, _config: Any = None) -> str:
+    """What changes when the model that was just loaded under this name does."""
+    return json.dumps([__version__, hub_commit(name) or file_stamps(name)])
 
 
 class RecordedPipeline:

@@ -1,17 +1,25 @@
 """Learning from an existing classifier."""
 
 import json
+from copy import deepcopy
 
 import pytest
 import torch
-from tiny import PHRASES, request_rows, write_jsonl
-from transformers import AutoConfig, BertConfig, BertForSequenceClassification
+from tiny import PHRASES, make_tokenizer, request_rows, write_jsonl
+from tokenizers import processors
+from transformers import (
+    AutoConfig,
+    BartConfig,
+    BartForSequenceClassification,
+    BertConfig,
+    BertForSequenceClassification,
+)
 
 import symneural
 from symneural.training import CLASSIFICATION_ARGUMENTS, parse_arguments
 from symneural.training.runs.run import resolve_run
 from symneural.training.runs.task import LabelledRows
-from symneural.training.teaching.teacher import Teacher
+from symneural.training.teaching import teacher_answers
 
 TEXTS = ["play jazz", "will it rain now", "book a table for me", "thanks", "please " * 40]
 NLI = ["contradiction", "neutral", "entailment"]
@@ -75,6 +83,98 @@ def test_an_nli_model_is_asked_about_each_label(make_teacher, flags, tokenizer, 
     torch.testing.assert_close(targets(run, tokenizer)[:4], expected)
 
 
+def edit_config(folder, **values):
+    path = folder / "teacher" / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | values))
+
+
+@pytest.mark.parametrize("kind", ["byte_level", "sentencepiece"])
+@pytest.mark.parametrize("zero_shot", [False, True])
+def test_special_tokens_and_lone_surrogates_in_a_text_stay_text(flags, tmp_path, kind, zero_shot):
+    tokenizer = deepcopy(make_tokenizer(kind))
+    tokenizer.backend_tokenizer.post_processor = processors.RobertaProcessing(("</s>", 3), ("<s>", 2))
+    ids = {f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("pad", "bos", "eos")}
+    sizes = {f"{side}coder_{size}": 2 for side in ("en", "de") for size in ("layers", "attention_heads", "ffn_dim")}
+    names = dict(enumerate(NLI if zero_shot else "abc"))
+    torch.manual_seed(0)
+    config = BartConfig(vocab_size=len(tokenizer), d_model=8, init_std=0.5, id2label=names, **sizes, **ids)
+    BartForSequenceClassification(config).save_pretrained(tmp_path / "teacher")  # it counts each text's "</s>"
+    tokenizer.save_pretrained(tmp_path / "teacher")
+    texts = ["play </s> jazz <pad>", "play \ud800 jazz", "play \ufffd jazz", "will it rain"]
+    file = write_jsonl(tmp_path / "odd.jsonl", [{"text": text} for text in texts])
+    flags = [*flags, "--unlabelled_file", file, *["--labels", "music,rain"] * zero_shot]
+    together = targets(resolved(*flags), tokenizer)
+    alone = resolved(*flags, "--per_device_eval_batch_size", 1, "--teacher_cache", tmp_path / "alone")
+    torch.testing.assert_close(together, targets(alone, tokenizer))
+    torch.testing.assert_close(together[1], together[2])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"label2id": {"LABEL_0": 0, "LABEL_1": 1, "LABEL_2": 2}},
+        {"label2id": None},
+        {"id2label": {"0": "LABEL_0", "1": "LABEL_1", "2": "LABEL_2"}},
+        {"id2label": None},
+        {"id2label": {"1": "entailment", "2": "contradiction", "3": "neutral"}},
+    ],
+)
+def test_either_map_may_name_the_outputs(make_teacher, flags, tokenizer, tmp_path, values):
+    teacher = make_teacher(["entailment", "contradiction", "neutral"])
+    edit_config(tmp_path, **values)
+    logits = torch.stack([teacher(text, "it rain") for text in TEXTS[:4]])
+    found = targets(resolved(*flags, "--labels", "rain", "--hypothesis_template", "it {}"), tokenizer)
+    torch.testing.assert_close(found[:4, 0], (logits[:, 0] - logits[:, 1]).sigmoid())
+
+
+def test_where_the_maps_disagree_id2label_wins_with_a_warning(make_teacher, flags, tmp_path):
+    make_teacher()
+    edit_config(tmp_path, label2id={"NEGATIVE": 0, "POSITIVE": 1, "MIXED": 2})
+    with pytest.warns(UserWarning, match="id2label and label2id disagree"):
+        assert resolved(*flags).task.labels == ["POSITIVE", "NEGATIVE", "MIXED"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "values", "message"),
+    [
+        ("ab", {"id2label": {"1": "a", "2": "b"}, "label2id": {"a": 1, "b": 2}}, "must count from 0"),
+        ("a", {"id2label": None, "label2id": None}, "have the shape [1], and its config.json asks for [2]"),
+    ],
+)
+def test_names_that_do_not_fit_the_outputs_are_refused(
+    make_teacher, flags, cli_error, tmp_path, labels, values, message
+):
+    make_teacher(labels)
+    edit_config(tmp_path, **values)
+    assert message in cli_error("train", *flags)
+
+
+@pytest.mark.parametrize("zero_shot", [False, True])
+def test_a_head_with_one_output_gives_the_probability_of_its_label(make_teacher, flags, tokenizer, zero_shot):
+    teacher = make_teacher(["entailment" if zero_shot else "rain"])
+    run = resolved(*flags, *["--labels", "rain", "--hypothesis_template", "it {}"] * zero_shot)
+    assert (run.task.labels, run.task.multi_label) == (["rain"], True)
+    expected = torch.stack([teacher(text, *["it rain"] * zero_shot) for text in TEXTS[:4]]).sigmoid()
+    torch.testing.assert_close(targets(run, tokenizer)[:4], expected)
+
+
+def test_fp16_weights_run_in_fp32_on_a_cpu(make_teacher, flags, tokenizer, tmp_path):
+    make_teacher()
+    model = BertForSequenceClassification.from_pretrained(tmp_path / "teacher").half()
+    model.bert.encoder.layer[0].intermediate.dense.weight.data *= 20_000  # its outputs overflow in 16 bits
+    model.save_pretrained(tmp_path / "teacher")
+    logits = model.float()(**tokenizer(TEXTS[:4], padding=True, return_tensors="pt")).logits
+    torch.testing.assert_close(targets(resolved(*flags, "--use_cpu"), tokenizer)[:4], logits.softmax(1))
+
+
+def test_scores_that_are_no_numbers_are_refused(make_teacher, flags, cli_error, tmp_path):
+    make_teacher()
+    model = BertForSequenceClassification.from_pretrained(tmp_path / "teacher")
+    model.classifier.bias.data[0] = torch.nan
+    model.save_pretrained(tmp_path / "teacher")
+    assert "scores that are not numbers" in cli_error("train", *flags)
+
+
 def test_labelled_rows_keep_their_labels_beside_the_teachers(make_teacher, flags, tokenizer, tmp_path):
     teacher = make_teacher()
     own = write_jsonl(tmp_path / "own.jsonl", [{"text": TEXTS[0], "label": "mixed"}])
@@ -84,7 +184,7 @@ def test_labelled_rows_keep_their_labels_beside_the_teachers(make_teacher, flags
 
 
 def test_each_text_is_asked_once_whatever_interrupts(make_teacher, flags, tokenizer, tmp_path, monkeypatch):
-    asked, load = [], Teacher.load
+    asked, load = [], teacher_answers.load_teacher
 
     def counting(*args):
         def ask(rows):
@@ -95,7 +195,7 @@ def test_each_text_is_asked_once_whatever_interrupts(make_teacher, flags, tokeni
 
         return ask
 
-    monkeypatch.setattr(Teacher, "load", counting)
+    monkeypatch.setattr(teacher_answers, "load_teacher", counting)
     teacher, flags = make_teacher(), [*flags, "--per_device_eval_batch_size", 2]
     with pytest.raises(KeyboardInterrupt):
         resolved(*flags)

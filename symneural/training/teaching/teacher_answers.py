@@ -12,6 +12,7 @@ from ...data import Example
 from ..arguments import TreeTrainingArguments
 from ..notices import say
 from ..storage.saving import naming_failed_writes
+from .asking import load_teacher
 from .teacher import Teacher
 
 Answers = dict[str, list[float]]  # by the hash of a text, so that the files hold none
@@ -36,7 +37,7 @@ def _read(paths: Iterable[Path], num_labels: int) -> Answers:
 def _ask(teacher: Teacher, texts: dict[str, Example], path: Path, args: TreeTrainingArguments, hide: bool) -> Answers:
     size = args.per_device_eval_batch_size
     answers: Answers = {}
-    ask = teacher.load(args.device, size)
+    ask = load_teacher(teacher, args.device, size)
     # Texts of one length need the least padding, and if the memory does not hold the longest that shows at once.
     order = sorted(texts, key=lambda key: -len(texts[key].text + (texts[key].text_pair or "")))
     with tqdm(
