@@ -14,6 +14,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from ..data import Example
 
 Span = tuple[int, int, str]  # start and end in characters, and the label
+LabelSets = Sequence[Sequence[str]]  # for each row
 
 # Upper bounds on the mean length of a text's gold spans, in words: the buckets of the paper's Table 2.
 _LENGTH_BUCKETS = {"1-2": 2, "2-5": 5, ">5": float("inf")}
@@ -61,21 +62,32 @@ def span_scores(
     return {f"span_{name}": rate for name, rate in _rates(total).items()} | {"span_by_length": by_length}
 
 
-def _matthews(wanted: np.ndarray, found: np.ndarray) -> float:
-    """With one label for each row it is the multi-class coefficient; otherwise that of all (row, label) decisions."""
-    if not wanted.size:
+def _matthews(wanted: np.ndarray, found: np.ndarray, known: np.ndarray) -> float:
+    """With one label for each row it is the multi-class coefficient; otherwise that of the (row, label) decisions."""
+    if not known.any():
         return 0.0
-    single = (wanted.sum(1) == 1).all() and (found.sum(1) == 1).all()
-    pair = (wanted.argmax(1), found.argmax(1)) if single else (wanted.ravel(), found.ravel())
+    single = known.all() and (wanted.sum(1) == 1).all() and (found.sum(1) == 1).all()
+    pair = (wanted.argmax(1), found.argmax(1)) if single else (wanted[known], found[known])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # about data with a single class, for which it is 0
         return float(metrics.matthews_corrcoef(*pair))
 
 
-def label_scores(predicted: Sequence[Sequence[str]], gold: Sequence[Sequence[str]]) -> dict[str, Any]:
-    """Scores over the labels that occur on either side, so a gold label that the model lacks counts as missed."""
+def _without(rows: LabelSets, unknown: LabelSets) -> list[list[str]]:
+    return [[label for label in labels if label not in left] for labels, left in zip(rows, unknown, strict=True)]
+
+
+def label_scores(predicted: LabelSets, gold: LabelSets, unknown: LabelSets | None = None) -> dict[str, Any]:
+    """Scores over the labels that occur on either side, so a gold label that the model lacks counts as missed.
+
+    A row's `unknown` labels are neither right nor wrong in it.
+    """
+    unknown = unknown or [()] * len(gold)
+    predicted, gold = _without(predicted, unknown), _without(gold, unknown)
     binarizer = MultiLabelBinarizer().fit([*predicted, *gold])
     wanted, found = binarizer.transform(gold), binarizer.transform(predicted)
+    occurring = set(binarizer.classes_)
+    known = binarizer.transform([occurring.intersection(labels) for labels in unknown]) == 0
     # Scikit-learn takes a matrix for multi-label data only if it has two columns. Empty ones change no count.
     pair = [np.pad(side, ((0, 0), (0, 2))).astype(bool) for side in (wanted, found)]
     precision, recall, f1, support = metrics.precision_recall_fscore_support(*pair, zero_division=0)
@@ -92,7 +104,7 @@ def label_scores(predicted: Sequence[Sequence[str]], gold: Sequence[Sequence[str
         "accuracy": float(metrics.accuracy_score(*pair)),
         "micro_f1": float(metrics.f1_score(*pair, average="micro", zero_division=0)),
         "macro_f1": sum(row["f1"] for row in table.values()) / max(len(table), 1),
-        "matthews_correlation": _matthews(wanted, found),
+        "matthews_correlation": _matthews(wanted, found, known),
         "per_label": table,
     }
 
@@ -123,12 +135,24 @@ def _label_sets(
     return [result_labels(result) or none for result in results], [example.labels or none for example in examples]
 
 
+def _unknown_sets(predicted: LabelSets, examples: Sequence[Example], nothing_label: str | None) -> LabelSets:
+    """For each row, the labels on which it cannot be scored."""
+    if all(len(labels) == 1 for labels in (*predicted, *(example.labels or () for example in examples))):
+        return [()] * len(examples)  # in a single-label task, a row's label rules out the others
+    none = [] if nothing_label is None else [nothing_label]
+    unknown = [[label for label in example.unknown_labels if label != nothing_label] for example in examples]
+    # A row that has no label, but may have one, may or may not be of the class for no label.
+    return [[*left, *none] if left and not row.labels else left for left, row in zip(unknown, examples, strict=True)]
+
+
 def confusions(
     results: Sequence[dict[str, Any]], examples: Sequence[Example], nothing_label: str | None = None
 ) -> list[dict[str, Any]] | None:
     """The most frequent mistakes, as `gold`, `predicted` and `count`. `None` unless every row has one label of each."""
     predicted, gold = _label_sets(results, examples, nothing_label)
-    if any(len(labels) != 1 for labels in (*predicted, *gold)):
+    if any(len(labels) != 1 for labels in (*predicted, *gold)) or any(
+        _unknown_sets(predicted, examples, nothing_label)
+    ):
         return None
     counts = Counter((wanted, found) for [wanted], [found] in zip(gold, predicted, strict=True) if wanted != found)
     return [
@@ -142,15 +166,21 @@ def score_results(
 ) -> dict[str, Any]:
     """All scores of the pipeline's results that the examples allow: span scores need gold spans.
 
-    With `nothing_label`, no label counts as that class.
+    With `nothing_label`, no label counts as that class. A label that is unknown for a row is not scored there.
     """
+    predicted, wanted = _label_sets(results, examples, nothing_label)
+    unknown = _unknown_sets(predicted, examples, nothing_label)
     scores = {
         "rows": len(results),
         "truncated_rows": sum(result["truncated"] for result in results),
-        **label_scores(*_label_sets(results, examples, nothing_label)),
+        **label_scores(predicted, wanted, unknown),
         "word_coverage": word_coverage(results),
     }
     if all(example.spans is not None for example in examples):
         gold = [example.spans or () for example in examples]
-        scores |= span_scores((example.text for example in examples), map(result_spans, results), gold)
+        found = [
+            [span for span in result_spans(result) if span[2] not in left]
+            for result, left in zip(results, unknown, strict=True)
+        ]
+        scores |= span_scores((example.text for example in examples), found, gold)
     return scores
