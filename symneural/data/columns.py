@@ -74,7 +74,7 @@ def _text_columns(table: Table, options: ReadOptions) -> list[str]:
     if found := choose(table, options.text_column_names, TEXT_NAMES, "--text_column_names") or pair:
         return found
     if table.answers:
-        labels = [*table.answers, "id"]  # what is left of an export is what people were shown
+        labels = [*table.answers, *table.bookkeeping, "id"]  # what is left of an export is what people were shown
     else:
         labels = choose(table, options.label_column_name, LABEL_NAMES, "--label_column_name")
     others = [column for column in table.columns if column not in labels]
@@ -120,6 +120,11 @@ class TextReader:
             value = " ".join(value)
         if value is ... or isinstance(value, list | dict | bytes):
             raise InputError(f"{self.table.name}, row {row[0]}: there is no text under {column!r}.")
+        if isinstance(value, str) and self.table.file_address and self.table.file_address.fullmatch(value.strip()):
+            raise InputError(
+                f"{self.table.place(row)}: the export holds paths, not texts, such as {value!r:.80}. "
+                f"Put each file's content under {column!r} in place of its path."
+            )
         return "" if value is None or value != value else str(value)
 
     def _spelled(self, text: str, tree: str, column: str) -> str:

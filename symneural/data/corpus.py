@@ -13,6 +13,7 @@ from .offsets import CHARACTERS
 from .options import ReadOptions
 from .spans import REJECTED, Span, contradicts, gold_spans
 from .tables import Row, Table, listed, name_key
+from .unknown_labels import unknown_labels
 
 
 @dataclass
@@ -80,14 +81,18 @@ def _with_gold(
         return tuple((start, end, spelling.get(x) or spelling_by_key.get(name_key(x), x)) for start, end, x in named)
 
     examples = {}
-    for row, names in zip(rows, sets, strict=True):
-        if names is None:
+    verdicts = gold.row_verdicts(table, rows, columns)
+    unknowns = unknown_labels(verdicts, spelling_by_key.values(), table.notes)
+    for row, names, said, unknown in zip(rows, sets, verdicts, unknowns, strict=True):
+        # A row that only denies labels is of no use to a single-label task, which --skip_unlabelled so makes possible.
+        if names is None or (unknown and not names and (not said or options.skip_unlabelled)):
             continue
         examples[row[0]] = example = replace(
             texts[row[0]],
             labels=tuple(sort_labels({spelling[name] for name in names})),
             spans=spans(row, span_column) if span_column else None,
             rejected_spans=spans(row, rejected_column) if rejected_column else (),
+            unknown_labels=unknown,
         )
         if both := [span for span in example.rejected_spans if contradicts(span, example.spans or ())]:
             raise InputError(f"{table.place(row)}: the rejected span {both[0]} overlaps a gold span of its label.")

@@ -11,6 +11,7 @@ from .options import ReadOptions
 from .printed import parse_printed
 from .spans import REJECTED, holds_spans, parse_spans
 from .tables import HIDDEN, Row, Table, name_key
+from .unknown_labels import Verdicts, verdicts_of
 
 UNDECIDED = "with the label '-'"
 WITHHELD = "with a hidden label (-1)"
@@ -51,7 +52,8 @@ def find_label_columns(
         return found
     filled = [c for c in table.columns if c not in reader.columns and any(label_name(row.get(c)) for _, row in rows)]
     spans = [c for c in filled if name_key(c) in _SPAN_NAMES and is_span_column(table, rows, c)]
-    never = {*ID_NAMES, "spans", REJECTED, "unnamed: 0", *map(name_key, reader.tree_columns + spans)}
+    taken = [*reader.tree_columns, *spans, *table.bookkeeping]
+    never = {*ID_NAMES, "spans", REJECTED, "unnamed: 0", *map(name_key, taken)}
     never |= {"1"} if options.header else set()  # pandas' index, which has no title
     others = [column for column in filled if name_key(column) not in never]
     flags = [column for column in others if all(as_flag(row.get(column)) is not None for _, row in rows)]
@@ -101,6 +103,15 @@ def with_word_tags(table: Table, rows: list[Row], text_column: str, label_column
         return rows
     tagged = [(n, row, tagged_record(row[text_column], row[label_column], f"{table.name}, row {n}")) for n, row in rows]
     return [(n, row | {label_column: record["tags"], "spans": record["spans"]}) for n, row, record in tagged]
+
+
+def row_verdicts(table: Table, rows: list[Row], columns: list[str]) -> list[Verdicts | None]:
+    """Each row's yes or no by label, where its cell has that shape. Among such cells, an empty one says nothing."""
+    cells = [row[1].get(columns[0]) for row in rows]
+    found = [verdicts_of(cell, table.place(row)) for cell, row in zip(cells, rows, strict=True)]
+    if not any(found):  # "{}" alone is an empty set
+        return [None] * len(rows)
+    return [verdicts if label_name(cell) else {} for verdicts, cell in zip(found, cells, strict=True)]
 
 
 def _flag_sets(table: Table, rows: list[Row], columns: list[str]) -> list[list[str] | None]:

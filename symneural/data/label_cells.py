@@ -11,6 +11,7 @@ from .labels import as_flag, label_name
 from .printed import parse_printed
 from .spans import holds_spans, parse_spans
 from .tables import name_key
+from .unknown_labels import verdicts_of
 
 Cell = list[str] | str  # labels, or a string that may still hold separators; "" where the cell is empty
 
@@ -35,8 +36,8 @@ def _cell(value: Any, place: str) -> Cell:
         value = [label for _, _, label in parse_spans(value, "", place)]
     elif isinstance(value, dict) and value.keys() == {"choices"} and isinstance(value["choices"], list):
         value = value["choices"]  # Label Studio's
-    elif isinstance(value, dict) and all(as_flag(flag) is not None for flag in value.values()):
-        value = [name for name, flag in value.items() if as_flag(flag)]  # spaCy's `cats`
+    elif isinstance(value, dict) and (verdicts := verdicts_of(value, place)) is not None:
+        value = [name for name, present in verdicts.items() if present]
     if any(isinstance(item, list | tuple | dict) for item in (value if isinstance(value, list) else [value])):
         raise InputError(
             f"{place}: {reprlib.repr(value)} is neither a label, a list of labels, nor labels that each have 0 or 1."

@@ -9,6 +9,12 @@ def to_utf_16(text: str, offset: int) -> int:
     return len(text[:offset].encode("utf-16-le", "surrogatepass")) // 2
 
 
+def past_crlf(text: str, offset: int, unit: str) -> int:
+    """In characters, an offset that was counted in the text with "\\n" for each "\\r\\n", as Python reads files."""
+    position = to_characters(text.replace("\r\n", "\n"), offset, unit)
+    return position + regex.findall(r"(?s)\r\n|.", text)[: max(position, 0)].count("\r\n")
+
+
 def to_characters(text: str, offset: int, unit: str) -> int:
     """An offset that lies outside the text stays outside it."""
     if unit == CHARACTERS or offset <= 0:

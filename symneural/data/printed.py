@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from itertools import accumulate
 from typing import Any
 
 from .errors import InputError
@@ -13,6 +14,7 @@ _EMPTY = ("set()", "frozenset()", "character(0)", "list()")
 _CALL = re.compile(r"(?:np\.)?(?:array|tensor|frozenset|list)\(([\[{].*[\]}])(?:,\s*\w+=.*)?\)", re.DOTALL)
 _NUMPY_SCALAR = re.compile(r"""np\.\w+\(('[^']*'|"[^"]*"|[^()]*)\)|np\.(True|False)_""")
 _ITEM = re.compile(r"""'[^']*'|"[^"]*"|-?\d+\.?\d*(?:e[-+]?\d+)?(?![^\s\]])|True|False|\.\.\.""")
+_QUOTED = re.compile(r'"[^"]*"')
 _BRACKETS = ("[]", "()", "{}")
 
 
@@ -31,6 +33,12 @@ def _literal(text: str, place: str) -> Any:
         if len(text) - len(text.lstrip("[({")) > MAX_NESTING:
             raise too_deep(place) from None
         return text
+
+
+def _closes_at_the_end(text: str, brackets: str) -> bool:
+    """Whether the first opening bracket belongs to the last character, unlike in "[Docs] wrong page [EU]"."""
+    steps = [1 if character == brackets[0] else -1 for character in _QUOTED.sub("", text) if character in brackets]
+    return all(depth > 0 for depth in accumulate(steps[:-1]))
 
 
 def parse_printed(value: Any, place: str) -> Any:
@@ -60,4 +68,6 @@ def parse_printed(value: Any, place: str) -> Any:
     if isinstance(parsed, list | tuple | set | dict):
         return parsed if isinstance(parsed, dict) else list(parsed)
     # Bare words, as in [a, b] or {a,"b c"}. Round brackets around words belong to a name.
-    return value if text[0] == "(" else [item.strip().strip('"') for item in inside.split(",")]
+    if text[0] == "(" or not _closes_at_the_end(text, text[0] + text[-1]):
+        return value
+    return [item.strip().strip('"') for item in inside.split(",")]

@@ -19,6 +19,7 @@ from .formats.in_memory import category_names, read_frame, read_records
 from .labels import common_spellings, label_name, sort_labels
 from .options import ReadOptions
 from .tables import Table
+from .unknown_labels import ever_says_no, unmentioned
 
 
 def _corpus(
@@ -111,13 +112,16 @@ def read_texts(
     table = plain_table(open_table(Path(path), options, plain_lines=True), options)
     reader = TextReader(table, options)
     columns = _gold_columns(table, options, known_labels) if known_labels else []
+    partial = bool(columns) and ever_says_no(gold.row_verdicts(table, table.first_rows(), columns))
     for row in table.rows:
-        labels = None
+        labels, unknown = None, tuple[str, ...]()
         if columns and not gold.why_no_gold(table, row, columns, reader):
             [names] = gold.label_sets(table, [row], columns, options, known_labels, [])
-            if names is not None:
+            [said] = gold.row_verdicts(table, [row], columns) if partial else [None]
+            if names is not None and (names or said or not partial):
                 labels = tuple(sort_labels(set(common_spellings(names, known_labels, []).values())))
+                unknown = unmentioned(said, known_labels)
         others = {name: value for name, value in row[1].items() if name not in reader.columns}
-        yield replace(reader.read(row), labels=labels, columns=others)
+        yield replace(reader.read(row), labels=labels, unknown_labels=unknown, columns=others)
     if notes is not None:
         notes += table.notes + reader.notes()

@@ -2,11 +2,13 @@
 
 import reprlib
 from collections.abc import Iterable
+from itertools import product
 from typing import Any
 
 from .errors import InputError
-from .offsets import CHARACTERS, UTF_16, to_characters
+from .offsets import CHARACTERS, UTF_16, past_crlf, to_characters
 from .printed import parse_printed
+from .tables import name_key
 
 Span = tuple[int, int, Any]
 
@@ -23,16 +25,29 @@ def holds_spans(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(map(_is_span, value))
 
 
-def _offsets(item: dict[str, Any], text: str, unit: str) -> tuple[int, int]:
-    """Where a span quotes its text, that shows how it was counted: early Label Studio counted UTF-16 units."""
+def _letters(text: str) -> str:
+    """What a quote shares with its text. Label Studio trims it, and writes a line break as a backslash and an n."""
+    return "".join(name_key(text.replace("\\n", "").replace("\\r", "")).split())
+
+
+def _offsets(item: dict[str, Any], text: str, unit: str, place: str) -> tuple[int, int]:
+    """A span that quotes its text lies where some way of counting finds the quote, or at the only place that has it."""
     given = [int(item[key] if key in item else item[f"{key}_offset"]) for key in ("start", "end")]
     start, end = (to_characters(text, offset, unit) for offset in given)
     quoted = item.get("text")
-    if quoted and text[start:end] != quoted:
-        before = to_characters(text, given[0], UTF_16)
-        if text.startswith(quoted, before):
-            return before, before + len(quoted)
-    return start, end
+    if not (text and quoted and isinstance(quoted, str)) or text[start:end] == quoted:
+        return start, end
+    ways = product((to_characters, past_crlf), (unit, UTF_16))  # early Label Studio counted UTF-16 units
+    places = [(count(text, given[0], counted), count(text, given[1], counted)) for count, counted in ways]
+    exact = [(first, first + len(quoted)) for first, _ in places if text.startswith(quoted, first)]
+    alike = [(first, last) for first, last in places if _letters(text[first:last]) == _letters(quoted)]
+    only = [(text.index(quoted), text.index(quoted) + len(quoted))] if text.count(quoted) == 1 else []
+    if found := exact or alike or only:
+        return found[0]
+    raise InputError(
+        f"{place}: the span from {given[0]} to {given[1]} quotes {quoted!r:.60}, but the text there is "
+        f"{text[start:end]!r:.60}. Mend its offsets."
+    )
 
 
 def parse_spans(value: Any, text: str, place: str, unit: str = CHARACTERS) -> list[Span]:
@@ -42,11 +57,14 @@ def parse_spans(value: Any, text: str, place: str, unit: str = CHARACTERS) -> li
     try:
         for item in items if isinstance(items, list) else [items] if items else ():
             if isinstance(item, dict):
-                spans += [(*_offsets(item, text, unit), label) for label in item.get("labels") or [item["label"]]]
+                start, end = _offsets(item, text, unit, place)
+                spans += [(start, end, label) for label in item.get("labels") or [item["label"]]]
             elif _is_span(item):
                 spans.append((to_characters(text, item[0], unit), to_characters(text, item[1], unit), item[2]))
             else:
                 raise TypeError
+    except InputError:
+        raise
     except (ValueError, KeyError, TypeError, OverflowError):
         raise InputError(
             f"{place}: spans must be a list of objects with start, end and label, which {reprlib.repr(item)} is not."

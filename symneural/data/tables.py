@@ -1,5 +1,6 @@
 """The table that every format's reader gives: named columns and a stream of rows."""
 
+import re
 import reprlib
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
@@ -30,6 +31,8 @@ class Table:
     no_gold: dict[int, str] = field(default_factory=dict)  # by row number, why a row's labels do not count
     doubtful_header: bool = False  # whether the columns' names may be a row of data
     span_offsets: str = CHARACTERS  # what the offsets of its spans count
+    bookkeeping: tuple[str, ...] = ()  # a tool's own columns, such as who answered and when
+    file_address: re.Pattern[str] | None = None  # what a tool writes in place of a text that it keeps in a file
 
     def __post_init__(self) -> None:
         self.rows = map(self._checked, self.rows)
@@ -41,11 +44,15 @@ class Table:
     def place(self, row: Row) -> str:
         return f"{self.name}, row {row[0]}"
 
-    def head(self) -> list[dict[str, Any]]:
-        """The first rows' values. The rows stay in the stream."""
+    def first_rows(self) -> list[Row]:
+        """They stay in the stream."""
         head = list(islice(self.rows, HEAD_ROWS))
         self.rows = chain(head, self.rows)
-        return [values for _, values in head]
+        return head
+
+    def head(self) -> list[dict[str, Any]]:
+        """The first rows' values."""
+        return [values for _, values in self.first_rows()]
 
 
 def name_key(name: Any) -> str:

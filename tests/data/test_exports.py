@@ -122,12 +122,13 @@ def test_argillas_suggestions_and_drafts_are_not_gold():
     assert pairs(read_data(nested)) == pairs(read_data(flat)) == [("x", ("a", "b"))]
 
 
-def test_prodigys_rejected_rows_are_never_gold(read):
-    with pytest.raises(InputError, match=r"no row has a gold label. 6 row\(s\) that were rejected or ignored"):
-        read_case("prodigy_binary.jsonl")
-    assert [row.labels for row in read_texts(CASES / "prodigy_binary.jsonl", known_labels=LABELS)] == [None] * 6
+def test_prodigys_rejected_labels_are_never_gold_and_ignored_rows_are_left_out(read):
+    assert labels(read_case("prodigy_binary.jsonl")) == [()] * 6
+    assert [row.labels for row in read_texts(CASES / "prodigy_binary.jsonl", known_labels=LABELS)] == [()] * 6
     corpus = read("a.csv", "text,label,answer\nx,a,accept\ny,a,reject\nz,b,ignore\n")
-    assert pairs(corpus) == [("x", ("a",))] and corpus.notes[0].startswith("2 row(s) that were rejected")
+    assert pairs(corpus) == [("x", ("a",)), ("y", ())] and corpus.notes[0].startswith("1 row(s) that were rejected")
+    with pytest.raises(InputError, match=r"no row has a gold label. 1 row\(s\) that were rejected or ignored"):
+        read_data([{"text": "x", "accept": ["a"], "answer": "reject"}])
 
 
 def test_prodigys_choices_spans_and_repeated_texts():
@@ -141,3 +142,92 @@ def test_prodigys_choices_spans_and_repeated_texts():
 def test_answers_that_are_the_classes():
     rows = [{"text": "x", "answer": "accept"}, {"text": "y", "answer": "reject"}]
     assert labels(read_data(rows)) == [("accept",), ("reject",)]
+
+
+def test_argillas_pending_records_are_counted_and_left_out():
+    corpus = read_case("argilla_pending.json")
+    assert labels(corpus) == [("docs",), ("bug",)] * 2
+    assert corpus.notes[0].startswith("2 row(s) that are still pending")
+    submitted = {"kind.responses": ["a"], "kind.responses.users": ["u"], "kind.responses.status": ["submitted"]}
+    assert pairs(read_data([{"text": "x", "status": "pending"} | submitted])) == [("x", ("a",))]
+
+
+def test_label_studios_paths_are_no_texts():
+    for read in (read_corpus, lambda path: list(read_texts(path))):
+        with pytest.raises(InputError, match=r"row 1: the export holds paths, not texts, such as '/data/upload/3/"):
+            read(CASES / "labelstudio_uploads.json")
+
+
+@pytest.mark.parametrize("flat", [False, True])
+@pytest.mark.parametrize(
+    ("text", "refused"),
+    [
+        ("/data/local-files/?d=notes/a.txt", True),
+        ("/storage-data/uploaded/?filepath=upload/3/a.txt", True),
+        ("s3://bucket/my notes/a.txt", True),
+        ("https://example.com/a.txt?signature=1", True),
+        ("https://example.com/win-a-prize", False),
+        ("/data/upload/ gives an error", False),
+    ],
+)
+def test_the_addresses_that_label_studio_keeps_in_place_of_texts(flat, text, refused):
+    data = [{"text": "fine", "image": "/data/upload/3/a.png"}, {"text": text}]
+    more = {"label": "a", "annotator": 1, "annotation_id": 1, "lead_time": 1}
+    rows = [row | more if flat else {"data": row, "annotations": [annotation("a")]} for row in data]
+    if refused:
+        with pytest.raises(InputError, match="row 2: the export holds paths"):
+            read_data(rows)
+    else:
+        assert pairs(read_data(rows)) == [("fine", ("a",)), (text, ("a",))]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("labelstudio_taxonomy_min.json", [("product/docs",), ("product/bug",)] * 3),
+        ("labelstudio_rating.csv", [("1",), ("2",), ("3",)] * 2),
+    ],
+)
+def test_label_studios_flat_taxonomies_and_ratings(name, expected):
+    assert labels(read_case(name)) == expected
+    assert [row.labels for row in read_texts(CASES / name, known_labels=expected[0])] == expected
+
+
+@pytest.mark.parametrize(
+    ("value", "cell", "expected"),
+    [
+        ({"taxonomy": [["a", "b"], ["c"]]}, [{"taxonomy": [["a", "b"], ["c"]]}], ("a/b", "c")),
+        ({"rating": 4}, [{"rating": 4}], ("4",)),
+        ({"choices": ["a"]}, "a", ("a",)),
+        ({"choices": [["a", "b"], ["c"]]}, {"choices": [["a", "b"], ["c"]]}, ("a/b", "c")),
+    ],
+)
+def test_label_studios_three_exports_agree_whatever_the_control_is_called(read, value, cell, expected):
+    full = {"data": {"text": "x"}, "annotations": [{"result": [{"from_name": "kind", "value": value}]}]}
+    flat = {"text": "x", "id": 1, "annotator": 1, "annotation_id": 1, "created_at": "2024", "lead_time": 2.5}
+    table = pd.DataFrame([flat | {"kind": cell if isinstance(cell, str) else json.dumps(cell)}]).to_csv(index=False)
+    for corpus in (read_data([full]), read_data([flat | {"kind": cell}]), read("a.csv", table)):
+        assert pairs(corpus) == [("x", expected)]
+
+
+def test_labels_with_brackets_stay_whole():
+    assert labels(read_case("bracket_labels.csv")) == [("[Docs] wrong page [EU]",), ("[App] crash [US]",)] * 3
+    cells = ["{a} or {b}", "[[Docs] page, [App] crash]", '{a,"b} c"}', "[a, b]"]
+    expected = [("{a} or {b}",), ("[App] crash", "[Docs] page"), ("a", "b} c"), ("a", "b")]
+    assert labels(read_data([{"text": "x", "label": cell} for cell in cells])) == expected
+
+
+def test_two_plain_labels():
+    assert labels(read_case("two_labels.csv")) == [("pos",), ("neg",)] * 2
+    assert labels(read_case("two_other_labels.csv")) == [("spam",), ("ham",)] * 2
+
+
+def test_a_flat_export_with_more_data_and_respelled_columns(read):
+    header = "Annotation Id,ANNOTATOR,Lead Time,source,kind,text\n"
+    corpus = read("a.csv", header + '1,1,2,web,"[{""taxonomy"": [["" a "", ""b""]]}]",x\n,,,mail,,y\n')
+    assert pairs(corpus) == [("x", ("a/b",))] and corpus.notes[0].startswith("1 row(s) that nobody answered")
+
+
+def test_a_question_whose_name_is_spelled_in_two_ways():
+    records = [{"fields": {"text": "x"}, "responses": {name: [{"value": "a"}]}} for name in ("kind", "Kind ")]
+    assert labels(read_data(records)) == [("a",)] * 2

@@ -114,13 +114,14 @@ TASKS = st.fixed_dictionaries(
 @given(st.lists(TASKS, max_size=4))
 def test_prodigys_answers_in_any_mix(tasks):
     accepted = [task for task in tasks if task["answer"] == "accept"]
+    denials = [task for task in tasks if task["answer"] == "reject" and task.get("label")]
     allowed = {
         span.get("label") for task in tasks for span in task.get("spans") or () if span.get("answer") == "accept"
     }
     allowed |= {item.get("label") for task in accepted for item in [task, *(task.get("spans") or ())]}
     with suppress(InputError):
         corpus = read_data([{"_task_hash": 1} | task for task in tasks], ReadOptions(label_column_name="spans"))
-        assert corpus.label_counts().keys() <= allowed and len(corpus.examples) <= len(accepted)
+        assert corpus.label_counts().keys() <= allowed and len(corpus.examples) <= len(accepted) + len(denials)
 
 
 @st.composite

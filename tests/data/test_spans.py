@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from reading_aids import labels, marked, read_written
+from reading_aids import labels, marked, read_case, read_written
 
 from symneural.data import InputError, ReadOptions, read_data
 
@@ -43,6 +43,33 @@ def test_what_offsets_count(start, row, unit):
 def test_offsets_past_the_text(end, unit, message):
     with pytest.raises(InputError, match=message):
         read_data([{"text": TEXT, "label": [[0, end, "music"]]}], ReadOptions(span_offsets=unit))
+
+
+def test_label_studios_spans_in_texts_with_windows_line_ends():
+    assert marked(read_case("labelstudio_crlf.json")) == [("Lyon", "place"), ("Friday", "day"), ("Graz", "place")]
+
+
+@pytest.mark.parametrize(
+    ("text", "start", "end", "quoted", "expected"),
+    [
+        ("go\r\n\r\ngo go", 7, 9, "go", (9, 11)),  # each line end was counted once
+        ("🎷\r\ngo go", 6, 8, "go", (6, 8)),
+        ("🎷🎷\r\ngo go", 8, 10, "go", (7, 9)),  # and each emoji twice
+        ("a\r\nb\r\nc", 2, 5, "b\\nc", (3, 7)),
+        ("a b\nc", 2, 5, "b\\nc", (2, 5)),
+        ("play Jazz", 5, 9, "jazz", (5, 9)),
+        ("play jazz now", 40, 44, "jazz", (5, 9)),  # the only place
+        ("jazz or jazz", 3, 7, "jazz", None),
+        ("play rock", 5, 9, "jazz", None),
+    ],
+)
+def test_a_span_is_put_right_by_its_quote_or_refused(text, start, end, quoted, expected):
+    rows = [{"text": text, "label": [{"start": start, "end": end, "text": quoted, "labels": ["music"]}]}]
+    if expected is None:
+        with pytest.raises(InputError, match=f"row 1: the span from {start} to {end} quotes 'jazz', but the text"):
+            read_data(rows)
+    else:
+        assert read_data(rows).examples[0].spans == ((*expected, "music"),)
 
 
 def test_spans_of_other_labels_are_said_to_be_unread():

@@ -5,10 +5,11 @@ from typing import Any
 
 from ..errors import InputError
 from ..tables import Row, Table
-from .votes import Task, voted_table
+from .votes import UNANSWERED, Task, voted_table
 
 _FLAT = ".responses"
 _NOT_GIVEN = ("draft", "discarded")
+_PENDING = "that are still pending, so that their responses may be drafts (to_list(flatten=True) tells them apart),"
 
 
 def is_export(table: Table) -> bool:
@@ -40,7 +41,10 @@ def _task(row: Row, place: str) -> Task:
     except (AttributeError, KeyError, TypeError):
         raise InputError(f"{place}: this is not a record as Argilla 2 exports it to JSON or Parquet.") from None
     votes = {name: [value for value, status in items if status not in _NOT_GIVEN] for name, items in responses.items()}
-    return Task(number, fields, votes, answered=any(votes.values()))
+    # The nested form keeps no status on a response. A record is completed once enough of them are submitted.
+    if record.get("status") == "pending" and any(status is None for items in responses.values() for _, status in items):
+        return Task(number, fields, votes, _PENDING)
+    return Task(number, fields, votes, None if any(votes.values()) else UNANSWERED)
 
 
 def read(table: Table) -> Table:

@@ -1,9 +1,11 @@
 """Read what Prodigy's `db-out` writes: tasks with an `answer`, and a `label`, the options in `accept`, or `spans`."""
 
+from collections import Counter
 from typing import Any
 
 from ..spans import REJECTED, contradicts, parse_spans
 from ..tables import Row, Table
+from .votes import NO_MAJORITY
 
 _ANSWERS = ("accept", "reject", "ignore")
 _GOLD_COLUMNS: tuple[str, ...] = ("accept", "label", "spans")  # the first that an export has holds its labels
@@ -38,27 +40,43 @@ def _sort_spans(row: dict[str, Any]) -> None:
     row[REJECTED] = rejected + row[REJECTED] if isinstance(row.get(REJECTED), list) else rejected
 
 
+def _asks_about_label(task: dict[str, Any]) -> bool:
+    return isinstance(task.get("label"), str) and bool(task["label"].strip()) and task.get("accept") is None
+
+
 def _binary_answers(rows: list[Row]) -> list[list[Row]]:
     """For each text, the rows that say yes or no to one label or one span, the accepted ones first."""
     texts: dict[str, list[Row]] = {}
     for row in sorted(rows, key=lambda row: row[1].get("answer") != "accept"):
-        task = row[1]
-        of_label = isinstance(task.get("label"), str) and "accept" not in task
-        of_span = _asks_about_span(task) and REJECTED in task
-        if task.get("_input_hash") is not None and (of_label or of_span):
-            texts.setdefault(str(task["_input_hash"]), []).append(row)
+        task, text = row[1], row[1].get("_input_hash")
+        if _asks_about_label(task) and task.get("answer") in ("accept", "reject"):
+            texts.setdefault(str(task.get("text", row[0]) if text is None else text), []).append(row)
+        elif text is not None and _asks_about_span(task) and REJECTED in task:
+            texts.setdefault(str(text), []).append(row)
     return list(texts.values())
 
 
-def _merge(answers: list[Row], no_gold: dict[int, str]) -> None:
-    """Put a text's answers into its first row, if that was accepted."""
-    (_, first), *others = answers
-    if first.get("answer") != "accept":
+def _verdicts(tasks: list[dict[str, Any]]) -> dict[str, bool]:
+    """By label, what most of the answers say. A tie says nothing."""
+    margins: Counter[str] = Counter()
+    for task in tasks:
+        margins[task["label"]] += 1 if task["answer"] == "accept" else -1
+    return {label: margin > 0 for label, margin in margins.items() if margin}
+
+
+def _merge(answers: list[Row], no_gold: dict[int, str], gold_column: str) -> None:
+    """Put a text's answers into its first row. Rejected spans alone do not say which labels a text has."""
+    (first_number, first), *others = answers
+    of_labels = {number: task for number, task in answers if _asks_about_label(task)}
+    if first_number not in of_labels and first.get("answer") != "accept":
         return
-    if "label" in first:
-        first["label"] = [task["label"] for _, task in answers if task.get("answer") == "accept" and "label" in task]
+    if of_labels:
+        first["label"] = first[gold_column] = _verdicts(list(of_labels.values()))
+        no_gold.pop(first_number, None)
+        if not first["label"]:
+            no_gold[first_number] = NO_MAJORITY
     for number, task in others:
-        if task.get("answer") == "accept" or task.get(REJECTED):
+        if number in of_labels or task.get("answer") == "accept" or task.get(REJECTED):
             no_gold[number] = "whose answer was added to another row of the same text"
             if REJECTED in task and (REJECTED in first or "spans" not in first):
                 for column in ("spans", REJECTED):
@@ -78,7 +96,7 @@ def read(table: Table) -> Table:
     for _, task in rows:
         _sort_spans(task)
     for answers in _binary_answers(rows):
-        _merge(answers, no_gold)
+        _merge(answers, no_gold, "accept" if "accept" in table.columns else "label")
     rejecting = [row for row in rows if row[1].get(REJECTED) and isinstance(row[1].get("spans"), list)]
     for row in rejecting:
         _drop_rejected_boundaries(row[1], table.place(row))

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ..spans import holds_spans
-from ..tables import Table, record_table
+from ..tables import Table, name_key, record_table
 
 UNANSWERED = "that nobody answered"
+NO_MAJORITY = "whose answers have no majority"
 
 
 class Task(NamedTuple):
@@ -17,7 +18,7 @@ class Task(NamedTuple):
     number: int
     fields: dict[str, Any]
     votes: dict[str, list[Any]]
-    answered: bool
+    no_gold: str | None  # why its answers do not count
 
 
 def _key(answer: Any) -> str:
@@ -35,17 +36,21 @@ def _majority(answers: list[Any]) -> list[Any]:
 
 def voted_table(source: Table, tasks: Iterable[Task]) -> Table:
     """A column for each field and each question. Questions of classes come before those of spans as the labels."""
-    tasks = list(tasks)
-    questions = list(dict.fromkeys(question for task in tasks for question in task.votes))
+    names: dict[str, str] = {}  # a question is one column, however its name is spelled
+    tasks = [
+        task._replace(votes={names.setdefault(name_key(name), name): votes for name, votes in task.votes.items()})
+        for task in tasks
+    ]
+    questions = list(names.values())
     of_spans = [q for q in questions if any(holds_spans(vote) for task in tasks for vote in task.votes.get(q, ()))]
     of_labels = [question for question in questions if question not in of_spans] or of_spans
     rows, no_gold = [], {}
     for task in tasks:
         agreed = {question: _majority(answers) for question, answers in task.votes.items() if answers}
-        if not task.answered:
-            no_gold[task.number] = UNANSWERED
+        if task.no_gold:
+            no_gold[task.number] = task.no_gold
         elif not all(agreed[question] for question in of_labels if question in agreed):
-            no_gold[task.number] = "whose answers have no majority"
+            no_gold[task.number] = NO_MAJORITY
         rows.append((task.number, task.fields | {q: next(iter(agreed.get(q, ())), None) for q in questions}))
     table = record_table(source.name, lambda: rows)
     table.notes, table.answers, table.no_gold = source.notes, of_labels, no_gold
