@@ -13,7 +13,9 @@ from .limits import Limits
 Item = dict[str, str]
 Method = Callable[..., list[Any]]  # of the pipeline: it takes items, `batch_size` and options
 
-TURN_SECONDS = 0.4  # what a turn of the model aims at, and so about the longest that a small request waits
+# What a turn of the model aims at, and so about the longest that a small request waits. Shorter turns slow a large
+# request down, as the model is less efficient on fewer texts.
+TURN_SECONDS = 0.6
 SMALL_CHARACTERS = 4096  # a turn always has room for this many
 
 

@@ -12,6 +12,7 @@ import pytest
 from loopback import JSON, MadeUp, request, serving, wait_for_queue
 
 from symneural.serving import Limits
+from symneural.serving.batcher import TURN_SECONDS
 
 LONG = [letter * 4000 for letter in "abcdef"]
 
@@ -27,7 +28,7 @@ def clock(monkeypatch):
 class Paced(MadeUp):
     """It takes `seconds` for 4,000 characters, and runs nothing until `go` is set."""
 
-    def __init__(self, clock, seconds=0.3):
+    def __init__(self, clock, seconds=0.75 * TURN_SECONDS):
         super().__init__(self._take_time)
         self.clock, self.seconds, self.go = clock, seconds, threading.Event()
 
