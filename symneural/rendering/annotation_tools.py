@@ -1,7 +1,8 @@
 """Explanations as pre-annotations for Label Studio, Prodigy and doccano.
 
 Each tool gets spans alone. A text's labels are those of its spans, so a person has one thing to correct, and cannot
-leave a row in which the two disagree. The row's other columns travel under `columns`, where none can clash.
+leave a row in which the two disagree. The row's other columns travel under `columns`, where none can clash. What a
+tool cannot draw, such as cores or a label with no clear evidence, it shows in words as `model_notes`.
 """
 
 import json
@@ -14,15 +15,27 @@ from xml.etree import ElementTree
 from ..data import InputError
 from ..data.offsets import UTF_16, to_utf_16
 from .plain import printable
+from .spans import drawn_spans, without_evidence
+from .wording import evidence_lines, trust_lines
 
 Result = dict[str, Any]
 
 # The names of Label Studio's two tags. Its flat exports call a column after the first, which the readers look for.
 _CONTROL, _OBJECT = "label", "text"
+_NOTES = "model_notes"
+
+
+def _notes(result: Result) -> str:
+    lines = evidence_lines(result) + trust_lines(result)
+    if without_evidence(result):
+        lines.append("a label is kept only if some words are marked with it")
+    return "; ".join(lines)
 
 
 def _row(result: Result) -> dict[str, Any]:
-    return {name: result[name] for name in ("text", "columns") if name in result}
+    """What every tool gets of a row. `novelty` and `abstain` are there to sort and filter by."""
+    fields = {name: result[name] for name in ("text", "columns", "novelty", "abstain") if name in result}
+    return fields | {_NOTES: _notes(result)}
 
 
 def label_studio_config(labels: Sequence[str]) -> str:
@@ -34,6 +47,7 @@ def label_studio_config(labels: Sequence[str]) -> str:
             raise InputError(f"The label {label!r} has a control character, which Label Studio's XML cannot hold.")
         ElementTree.SubElement(control, "Label", value=label)
     ElementTree.SubElement(view, "Text", name=_OBJECT, value="$text")
+    ElementTree.SubElement(view, "Header", value=f"${_NOTES}", size="5")
     ElementTree.indent(view)
     return ElementTree.tostring(view, encoding="unicode") + "\n"
 
@@ -49,7 +63,7 @@ def label_studio_task(result: Result) -> dict[str, Any]:
             "score": span["score"],
             "value": {"start": span["start"], "end": span["end"], "text": span["text"], "labels": [span["label"]]},
         }
-        for number, span in enumerate(result["spans"], 1)
+        for number, span in enumerate(drawn_spans(result["text"], result["spans"]), 1)
     ]
     return {"data": _row(result), "predictions": [{"model_version": "symneural", "result": regions}]}
 
@@ -72,20 +86,24 @@ def _tokens(text: str, spans: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def prodigy_task(result: Result) -> dict[str, Any]:
     """With tokens of our own, since Prodigy refuses a span that does not fit those of its tokenizer."""
-    tokens = _tokens(result["text"], result["spans"])
+    drawn = drawn_spans(result["text"], result["spans"])
+    tokens = _tokens(result["text"], drawn)
     first, last = ({token[side]: token["id"] for token in tokens} for side in ("start", "end"))
     spans = [
         {name: span[name] for name in ("start", "end", "label")}
         | {"token_start": first[span["start"]], "token_end": last[span["end"]]}
-        for span in result["spans"]
+        for span in drawn
     ]
-    return _row(result) | {"tokens": tokens, "spans": spans}
+    row = _row(result)
+    shown = {_NOTES: row.pop(_NOTES)}  # the card shows what is under `meta`
+    return row | {"tokens": tokens, "spans": spans, "meta": shown}
 
 
 def doccano_task(result: Result) -> dict[str, Any]:
     """doccano counts UTF-16 units. It exports the keys that it does not know, so `offsets` tells the readers."""
     text = result["text"]
-    spans = [[to_utf_16(text, span["start"]), to_utf_16(text, span["end"]), span["label"]] for span in result["spans"]]
+    drawn = drawn_spans(text, result["spans"])
+    spans = [[to_utf_16(text, span["start"]), to_utf_16(text, span["end"]), span["label"]] for span in drawn]
     return _row(result) | {"label": spans, "offsets": UTF_16}
 
 
@@ -101,12 +119,7 @@ def task_file_parts(tool: str, results: Iterable[Result]) -> Iterator[str]:
 
     It has no blank texts and no empty spans, which nobody can mark and doccano refuses.
     """
-    shown = (
-        result | {"spans": [span for span in result["spans"] if span["text"].strip()]}
-        for result in results
-        if result["text"].strip()
-    )
-    tasks = (json.dumps(TOOLS[tool](result)) for result in shown)
+    tasks = (json.dumps(TOOLS[tool](result)) for result in results if result["text"].strip())
     if tool == "label-studio":
         yield "["
         yield from (f"{',' if index else ''}\n{task}" for index, task in enumerate(tasks))

@@ -23,10 +23,11 @@ def _records(fields: dict[str, Any]) -> Any:
 
 
 def _result_types(details: bool) -> dict[str, Any]:
-    label, span, node = _LABEL, _SPAN, _PLACE | _LABEL | {"parent": pa.int32(), "visited": pa.bool_()}
+    label, node = _LABEL, _PLACE | _LABEL | {"parent": pa.int32(), "visited": pa.bool_()}
+    span = _SPAN | {"share": pa.float64(), "cores": _records(_SPAN)}
     if details:
         label = label | {"ranking": _records(_PHRASE), "evidence": _records(_PHRASE | {"score": pa.float64()})}
-        span = span | {"cores": _records(_SPAN), "flips": _records(_SPAN | {"from": pa.string()})}
+        span = span | {"flips": _records(_SPAN | {"from": pa.string()})}
         node = node | {"probabilities": pa.map_(pa.string(), pa.float64()), "verdict": pa.struct(_LABEL)}
     return {
         "row": pa.int64(),
@@ -37,6 +38,8 @@ def _result_types(details: bool) -> dict[str, Any]:
         "spans": _records(span),
         "alternatives": _records(_LABEL | {"spans": _records(_SPAN)}),
         "tree": _records(node),
+        "novelty": pa.float64(),
+        "abstain": pa.string(),
     }
 
 

@@ -5,27 +5,37 @@ import tempfile
 from collections.abc import Iterable
 from typing import Any, TextIO
 
+from .spans import drawn_spans, without_evidence
 from .tables import write_csv
+from .wording import NO_EVIDENCE, abstain_reason, evidence_lines
 
 _JOIN = "; "
 
 
-def _alternative(other: dict[str, Any]) -> str:
-    words = " | ".join(span["text"] for span in other["spans"])
+def _alternative(text: str, other: dict[str, Any]) -> str:
+    words = " | ".join(span["text"] for span in drawn_spans(text, other["spans"]))
     return f"{other['label']}: {other['score']:.4f}" + (f" ({words})" if words else "")
 
 
 def _cells(result: dict[str, Any], nothing_label: str | None) -> dict[str, Any]:
     """Our columns' names are none that the readers take for gold labels or spans."""
+    spans = [f"{span['label']}: {span['text']}" for span in drawn_spans(result["text"], result["spans"])]
+    spans += [f"{label}: ({NO_EVIDENCE})" for label in without_evidence(result)]
     cells = {name: result[name] for name in ("text", "text_pair") if name in result} | {
         "predicted_labels": _JOIN.join(label["label"] for label in result["labels"]) or nothing_label or "",
         "predicted_scores": _JOIN.join(f"{label['score']:.4f}" for label in result["labels"]),
-        "predicted_spans": _JOIN.join(f"{span['label']}: {span['text']}" for span in result["spans"]),
+        "predicted_spans": _JOIN.join(spans),
         "truncated": int(result["truncated"]),
     }
     if "alternatives" in result:
-        cells["alternatives"] = _JOIN.join(map(_alternative, result["alternatives"]))
-    return cells
+        cells["alternatives"] = _JOIN.join(_alternative(result["text"], other) for other in result["alternatives"])
+    novelty = result.get("novelty")
+    return cells | {
+        "predicted_evidence": _JOIN.join(evidence_lines(result)),
+        "novelty": None if novelty is None else round(novelty, 4),
+        "abstain": result.get("abstain"),
+        "abstain_reason": abstain_reason(result),
+    }
 
 
 def _cell(value: Any) -> str | float:

@@ -10,6 +10,7 @@ import pytest
 from tiny import classifier, request_rows, write_jsonl
 from transformers import AutoModel, pipeline
 
+from symneural.rendering.spans import drawn_spans
 from symneural.rendering.tables import write_csv
 
 HOSTILE = "play \x1b[31m[bold]jazz[/] \x1b]0;title\x07 \x9b2J :smile: \u202e"
@@ -53,12 +54,16 @@ def test_csv_has_the_predictions_and_every_column_of_the_input(trained, cli, tmp
     assert written == "\ufeff" + cli("explain", trained, "will it rain", "--input", source, "--format", "csv")
     first, second, third = csv.DictReader(io.StringIO(written[1:]))
     result = pipeline("span-explanation", model=str(trained))("will it rain")
+    assert first.pop("predicted_evidence").startswith("rain: ")
+    assert (first.pop("novelty") == "") == (result.get("novelty") is None)
+    assert first.pop("abstain") == (result.get("abstain") or "")
+    assert bool(first.pop("abstain_reason")) == bool(result.get("abstain"))
     assert first == {
         "row": "1",
         "text": "will it rain",
         "predicted_labels": "rain",
         "predicted_scores": f"{result['labels'][0]['score']:.4f}",
-        "predicted_spans": "; ".join(f"rain: {span['text']}" for span in result["spans"]),
+        "predicted_spans": "; ".join(f"rain: {span['text']}" for span in drawn_spans("will it rain", result["spans"])),
         "truncated": "0",
         "alternatives": "",
         "row (input)": "",

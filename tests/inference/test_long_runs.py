@@ -52,6 +52,8 @@ def test_parquet_holds_what_jsonl_does(cli, model, corpus):
     cli("explain", *flags, "--output", corpus.with_name("out.parquet"))
     rows = parquet.read_table(corpus.with_name("out.parquet")).to_pylist(maps_as_pydicts="strict")
     assert [row.pop("row") for row in rows] == list(range(1, 26))
+    for row in expected:
+        row["spans"] = [{"share": None} | span for span in row["spans"]]
     assert [{"columns": {"id": row.pop("id")}} | row for row in rows] == expected
 
 
@@ -59,7 +61,9 @@ def test_parquet_keeps_every_cell_of_the_input(cli, cli_error, model, corpus):
     first = {"text": "x\ud800y\r\u2028", "row": "mine", "size": 1, "mixed": 1, "large": 2**70, "flag": True}
     write_jsonl(corpus, [first, {"text": "now", "size": 2.5, "mixed": "a", "late": [1, "é"], "flag": None}])
     cli("explain", model, "--input", corpus, "--output", corpus.with_name("out.parquet"))
-    assert parquet.read_table(corpus.with_name("out.parquet")).drop(["labels", "spans", "truncated"]).to_pydict() == {
+    columns = parquet.read_table(corpus.with_name("out.parquet")).to_pydict()
+    ours = ("labels", "spans", "truncated", "novelty", "abstain")
+    assert {name: cells for name, cells in columns.items() if name not in ours} == {
         "row": [1, 2],
         "text": ["x?y\r\u2028", "now"],
         "row (input)": ["mine", None],

@@ -50,6 +50,47 @@ def result(text, phrases=None, *, others=(), below=None, **more):
     return made | more
 
 
+def marked(markup, *, empty=(), score=0.9, **more):
+    """A result with shares and cores, from a text such as "Been [on *hold* again|service 0.7] today".
+
+    `empty` has the labels with no clear evidence.
+    """
+    text, spans = "", []
+    for before, phrase, label, share in re.findall(r"([^[]*)(?:\[(.*?)\|(\S+) ([\d.]+)\])?", markup):
+        text += before
+        start, cores = len(text), []
+        for index, words in enumerate(phrase.split("*")):
+            if index % 2:
+                place = {"start": len(text), "end": len(text) + len(words), "text": words}
+                cores.append({"label": label, "score": score, **place})
+            text += words
+        if phrase:
+            place = {"start": start, "end": len(text), "text": text[start:]}
+            spans.append({"label": label, "score": score, **place, "share": float(share), "cores": cores})
+    tree = _tree(text, spans, None)
+    nowhere = {"start": 0, "end": 0, "text": "", "share": 0.0, "cores": []}
+    spans = [{"label": label, "score": score, **nowhere} for label in empty] + spans
+    labels = [{"label": label, "score": score} for label in dict.fromkeys(span["label"] for span in spans)]
+    made = {"text": text, "truncated": False, "labels": labels, "spans": spans, "tree": tree}
+    return made | {"novelty": None, "abstain": None} | more
+
+
+ON_HOLD = marked(
+    "😀 Been [on *hold*|service 0.4]  [for *hours*|service 0.3], [what a *hot* *mess*|service 0.2]",
+    empty=["neutral"],
+    novelty=0.97,
+    abstain="unfamiliar",
+)
+TWEETS = [
+    marked("Thanks for [*another* *delay*|good 1]", score=0.6, gold=["bad"], abstain="unsure", novelty=0.4),
+    marked("[*Thanks* a lot|good 1] for losing my bag", score=0.8, gold=["bad"]),
+    marked("[Many *thanks*|good 0.6] for [a *great* wait|good 0.3]", score=0.7, gold=["bad"]),
+    marked("[A long *delay*|bad 1] and no bag", score=0.99, gold=["bad"]),
+    marked("[Another *delay*|bad 1] today", score=0.95, gold=["bad"]),
+    marked("Is there [a *delay*|bad 1] for my bag?", score=0.9, gold=["neutral"]),
+    marked("Flying to Denver", empty=["neutral"], score=0.9, gold=["neutral"]),
+    marked("[*Great* crew|good 1]", score=0.98, gold=["good"]),
+]
 REVIEWS = [
     result(
         "Great pizza and a nice terrace", {"Food": "Great pizza", "Amenity": "nice terrace"}, gold=["Food", "Amenity"]

@@ -18,6 +18,7 @@ import symneural
 from symneural.data import InputError, read_corpus
 from symneural.inference.least_sure import sureness
 from symneural.rendering.annotation_tools import label_studio_config, prodigy_task
+from symneural.rendering.spans import drawn_spans
 
 TEXTS = ["🎷👩‍🎤 please play jazz now, thanks", "", "thanks\n\n 🌧 will it rain"]
 MOVED = "now, thanks"  # where the person puts the first text's first span
@@ -26,6 +27,10 @@ QUICKLY = {"max_steps": 60, "learning_rate": 1e-2, "rehearse": False, "disable_t
 
 def lines(content):
     return [json.loads(line) for line in content.splitlines()]
+
+
+def phrases(result):
+    return [(span["text"], span["label"]) for span in drawn_spans(result["text"], result["spans"])]
 
 
 def label_studio_annotations(content):
@@ -95,7 +100,7 @@ def test_a_span_is_corrected_in_a_tool(trained, explain, cli, tmp_path, tool, ed
     corpus = read_corpus(export)
 
     results = explain([TEXTS[0], TEXTS[2]])
-    expected = [[(span["text"], span["label"]) for span in result["spans"]] for result in results]
+    expected = list(map(phrases, results))
     assert all(expected) and expected[0][0][0] != MOVED
     expected[0][0] = MOVED, expected[0][0][1]
     assert [row.text for row in corpus.examples] == [TEXTS[0], TEXTS[2]]
@@ -103,7 +108,7 @@ def test_a_span_is_corrected_in_a_tool(trained, explain, cli, tmp_path, tool, ed
     assert [set(row.labels) for row in corpus.examples] == [{label for _, label in spans} for spans in expected]
 
     better = symneural.train(export, model_name_or_path=trained, train_on_spans=True, **QUICKLY)
-    shown = [[(span["text"], span["label"]) for span in result["spans"]] for result in better([TEXTS[0], TEXTS[2]])]
+    shown = list(map(phrases, better([TEXTS[0], TEXTS[2]])))
     assert list(map(sorted, shown)) == list(map(sorted, expected))
 
 
@@ -115,6 +120,7 @@ def test_label_studios_config_fits_its_tasks(trained, explain, cli, tmp_path):
     region = task["predictions"][0]["result"][0]
     assert view.find("Labels").attrib == {"name": region["from_name"], "toName": region["to_name"]}
     assert view.find("Text").attrib == {"name": region["to_name"], "value": "$text"} and "text" in task["data"]
+    assert view.find("Header").get("value").removeprefix("$") in task["data"]
     with pytest.raises(InputError, match="nobody answered"):
         read_corpus(tmp_path / "tasks.json")
 
@@ -133,7 +139,9 @@ def test_label_names_stay_text_in_the_config():
 @settings(max_examples=100, derandomize=True, database=None, deadline=None)
 @given(st.text("a1 ,.'\n\u00a0猫🎷\u200d", max_size=12))
 def test_prodigys_tokens_spell_the_text(text):
-    spans = [{"start": index, "end": index + 1, "label": "x"} for index, letter in enumerate(text) if letter == "猫"]
+    spans = [
+        {"start": i, "end": i + 1, "label": str(i), "text": "猫"} for i, letter in enumerate(text) if letter == "猫"
+    ]
     task = prodigy_task({"text": text, "spans": spans})
     tokens = task["tokens"]
     assert "".join(token["text"] + " " * token["ws"] for token in tokens) == text
