@@ -1,7 +1,7 @@
 "use strict";
 // Building elements. Users' text is only ever set as text nodes and attribute values, never parsed as markup.
 const byId = (id) => document.getElementById(id);
-const SVG_TAGS = ["svg", "g", "rect", "path", "text"];
+const SVG_TAGS = ["svg", "g", "rect", "path", "text", "circle"];
 
 function make(tag, attributes = {}, ...children) {
   const element = SVG_TAGS.includes(tag)
@@ -17,10 +17,23 @@ const isolated = (text, attributes = {}) =>
   make("bdi", attributes, ...text.split(/(?<=_)/).flatMap((part) => [part, make("wbr")]).slice(0, -1));
 const joined = (parts, separator) => parts.flatMap((part, index) => (index ? [separator, part] : [part]));
 const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const percent = (share) => (Number.isNaN(share) ? "–" : `${Math.round(100 * share)}%`);
+const quoted = (...words) => make("q", { dir: "auto" }, ...words);
 
 function shortened(text, length) {
   const characters = Array.from(text);
   return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : text;
+}
+
+// The parts of a text from `from` to `to`: `wrap` renders each of the ranges, and `plain` what lies between.
+function pieces(from, to, ranges, plain, wrap) {
+  const parts = [];
+  for (const range of ranges) {
+    const start = Math.max(range[0], from);
+    parts.push(...plain(from, start), wrap(start, range));
+    from = Math.max(from, range[1]);
+  }
+  return [...parts, ...plain(from, to)];
 }
 
 // Make the focusable elements in `container` one stop of the Tab key, the `first` until another has had the focus.

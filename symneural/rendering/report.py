@@ -7,12 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from .palette import COLOURS
+from .palette import Palette
 from .report_rows import page_row
 
 _FOLDER = Path(__file__).parent
 # They run as one script, in this order.
-_SCRIPTS = ("elements.js", "report_data.js", "tree.js", "texts.js", "overview.js", "report.js")
+_SCRIPTS = (
+    "elements.js", "report_data.js", "filter.js", "tree.js", "texts.js", "entries.js", "confusions.js", "labels.js",
+    "curve.js", "report.js",
+)  # fmt: skip
 
 
 class Html(str):
@@ -41,10 +44,12 @@ def html_parts(
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     script = "\n".join((_FOLDER / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    palette = Palette(labels)
     return environment.get_template("report.html").generate(
         title=title,
-        settings={"labels": list(labels), "colours": COLOURS, "nothing": nothing_label},
-        rows=map(page_row, results),
+        rows=(page_row(result, palette) for result in results),
+        palette=palette,  # the page reads it after the rows, which may bring more labels
+        nothing_label=nothing_label,
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -60,7 +65,7 @@ def render_html(
     """A report of the pipeline's results, best made with `return_tree=True` and `return_details=True`.
 
     A result may also hold `gold`, a list of label names, which adds scores and a view of the mistakes, and `columns`,
-    a dict. `labels` fixes the order of the overview, and so the colours. `nothing_label` is the class that no label
+    a dict. `labels` fixes the order of the colours. `nothing_label` is the class that no label
     stands for.
     """
     return Html("".join(html_parts([results] if isinstance(results, dict) else results, labels, title, nothing_label)))

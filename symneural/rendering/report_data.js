@@ -1,8 +1,8 @@
-// The page's rows, as report_rows.py wrote them, and which of them a filter selects.
-const [settings, ...rows] = Array.from(document.querySelectorAll('script[type="application/json"]'), (script) =>
+// The page's rows, as report_rows.py wrote them, with what the overview counts of each.
+const rows = Array.from(document.querySelectorAll('script[type="application/json"]'), (script) =>
   JSON.parse(script.textContent),
 );
-const LONGEST_PHRASE = 4; // in words. Longer spans seldom recur, so their cores are counted.
+const settings = rows.pop();
 const normalised = (text) => text.toLowerCase().trim().replace(/\s+/g, " ");
 
 // Python's offsets count code points, and JavaScript's count UTF-16 units.
@@ -17,30 +17,38 @@ function convertOffsets(row) {
   }
 }
 
+// By label and core, the place of a span with that core. Whole spans seldom recur, so those with one core count together.
 function phrasesOf(row) {
-  const phrases = new Map(row.predicted.map((label) => [label, new Set()]));
-  for (const [start, end, label, cores] of row.spans) {
-    const long = cores.length && normalised(row.text.slice(start, end)).split(" ").length > LONGEST_PHRASE;
-    for (const [from, to] of long ? cores : [[start, end]]) {
-      if (from < to) phrases.get(label).add(normalised(row.text.slice(from, to)));
-    }
+  const phrases = new Map(row.predicted.map((label) => [label, new Map()]));
+  for (const [start, end, label, , , cores] of row.spans) {
+    for (const core of cores) phrases.get(label).set(normalised(core), [start, end]);
   }
   return phrases;
+}
+
+// Each missed label with each that was given in its place. `null` stands for none.
+function confusionsOf({ mistaken, missed, extra }) {
+  const orNone = (labels) => (labels.length ? labels : [null]);
+  return mistaken.length ? orNone(missed).flatMap((wanted) => orNone(extra).map((given) => [wanted, given])) : [];
 }
 
 for (const row of rows) {
   convertOffsets(row);
   row.predicted = row.labels.map(([label]) => label);
-  row.missed = (row.gold ?? []).filter((label) => !row.predicted.includes(label));
+  row.expected = row.gold ?? [];
+  row.missed = row.expected.filter((label) => !row.predicted.includes(label));
   row.extra = row.gold ? row.predicted.filter((label) => !row.gold.includes(label)) : [];
   row.mistaken = [...row.missed, ...row.extra];
   row.all = [...row.predicted, ...row.missed];
   row.phrases = phrasesOf(row);
+  row.confusions = confusionsOf(row);
 }
 const goldRows = rows.filter((row) => row.gold);
-const labels = [...new Set([...settings.labels, ...rows.flatMap((row) => row.all)])];
-const colours = new Map(labels.map((label, index) => [label, settings.colours[index % settings.colours.length]]));
-const colourOf = (label) => colours.get(label) ?? settings.colours.at(-1);
+const isRight = (row) => !row.mistaken.length;
+const accuracy = (some) => some.filter(isRight).length / some.length;
+const colours = new Map(settings.colours);
+// In one text no two labels share a colour, so there a label may have another than its usual one.
+const colourIn = (row, label) => row.labels.find(([name]) => name === label)?.[2] ?? colours.get(label) ?? "silver";
 
 // The columns that the gold labels were read from, which would only say them again: a 0/1 column for each label, or
 // one that repeats them in most rows.
@@ -51,32 +59,4 @@ function goldColumns() {
   }
   const labelled = goldRows.filter((row) => row.gold.length).length;
   return new Set([...repeats.keys()].filter((name) => colours.has(name) || repeats.get(name) > labelled / 2));
-}
-
-// `view` narrows the chosen labels to a list of each row: "predicted", "extra" or "missed".
-const NO_FILTER = { search: "", labels: [], view: "", phrase: "", mistakes: false, unlabelled: false };
-
-// What the search finds, whatever the case and the spaces. It is null for no search.
-function searchPattern(search) {
-  const words = search.trim().split(/\s+/).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  return words[0] ? new RegExp(words.join("\\s+"), "giu") : null;
-}
-
-// The labels under which a row is listed.
-function listedUnder(row, filter) {
-  const listed = row[filter.view || "all"];
-  return filter.mistakes ? listed.filter((label) => row.mistaken.includes(label)) : listed;
-}
-
-function selected(filter) {
-  const pattern = searchPattern(filter.search);
-  const isChosen = (row, label) =>
-    filter.labels.includes(label) && (!filter.phrase || row.phrases.get(label)?.has(filter.phrase));
-  return rows.filter(
-    (row) =>
-      (!filter.mistakes || row.mistaken.length) &&
-      (!filter.unlabelled || !row.predicted.length) &&
-      (!filter.labels.length || listedUnder(row, filter).some((label) => isChosen(row, label))) &&
-      (!pattern || row.text.search(pattern) >= 0),
-  );
 }

@@ -1,11 +1,14 @@
 """A result as the data that the report's scripts read. Nodes and spans are lists, as they make up most of a page."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .alternatives import kept_alternatives
 from .nodes import Outcome, Step, outcomes
+from .palette import Palette
+from .spans import Span, drawn_spans, stressed_cores, without_evidence
+from .wording import abstain_reason
 
 _DIGITS = 3  # as the page shows a node's probabilities
 
@@ -47,21 +50,30 @@ def _columns(result: dict[str, Any]) -> list[list[Any]]:
     return [[name, cell, int(bool(gold) and _says_only(cell, gold or ()))] for name, cell in cells.items() if cell]
 
 
-def page_row(result: dict[str, Any]) -> dict[str, Any]:
-    spans, needed = result["spans"], {other["label"] for other in kept_alternatives(result)}
+def _places(spans: Iterable[Span]) -> list[list[int]]:
+    return [[span["start"], span["end"]] for span in spans]
+
+
+def _span(text: str, span: Span) -> list[Any]:
+    """Its place and label, the cores to stress, its share, and the words by which it is counted."""
+    share = round(span["share"], _DIGITS) if "share" in span else None
+    cores = [core["text"] for core in span.get("cores") or [span]]
+    return [span["start"], span["end"], span["label"], _places(stressed_cores(text, span)), share, cores]
+
+
+def page_row(result: dict[str, Any], palette: Palette) -> dict[str, Any]:
+    text, needed = result["text"], {other["label"] for other in kept_alternatives(result)}
+    spans = drawn_spans(text, result["spans"])
+    colours = palette.in_one_text([label["label"] for label in result["labels"]])
+    palette.add(result.get("gold") or ())
     return {
-        "text": result["text"],
+        "text": text,
         "truncated": result["truncated"],
-        "labels": [[label["label"], label["score"]] for label in result["labels"]],
-        "spans": [
-            [
-                span["start"],
-                span["end"],
-                span["label"],
-                [[core["start"], core["end"]] for core in span.get("cores", ())],
-            ]
-            for span in spans
-        ],
+        "labels": [[label["label"], label["score"], colours[label["label"]]] for label in result["labels"]],
+        "spans": [_span(text, span) for span in spans],
+        "unexplained": without_evidence(result),
+        "abstain": abstain_reason(result),
+        "novelty": result.get("novelty"),
         "flips": [
             [flip["start"], flip["end"], flip["from"], flip["label"]]
             for span in spans
@@ -71,7 +83,7 @@ def page_row(result: dict[str, Any]) -> dict[str, Any]:
             {
                 "label": other["label"],
                 "score": other["score"],
-                "spans": [[span["start"], span["end"]] for span in other["spans"]],
+                "spans": _places(drawn_spans(text, other["spans"])),
                 "needed": other["label"] in needed,
             }
             for other in result.get("alternatives", ())

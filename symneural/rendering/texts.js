@@ -3,15 +3,14 @@ const LONGEST_CELL = 80; // characters of another column
 const OPEN_TREES = 3; // a page with no more texts than this opens their trees
 const hiddenColumns = goldColumns();
 
-// The parts of the text from `from` to `to`: `wrap` renders each of the ranges, and `plain` what lies between.
-function pieces(from, to, ranges, plain, wrap) {
-  const parts = [];
-  for (const range of ranges) {
-    const start = Math.max(range[0], from);
-    parts.push(...plain(from, start), wrap(start, range));
-    from = Math.max(from, range[1]);
+// What follows a span's words: the label's name, and a bar as long as its share. Copying the text leaves both out.
+function spanTag(name, share) {
+  const tag = make("span", { class: "tag", "data-name": name });
+  if (share !== null) {
+    const title = `${percent(share)} of the evidence`;
+    tag.append(make("span", { class: "share", role: "img", title, style: `--share:${percent(share)}` }));
   }
-  return [...parts, ...plain(from, to)];
+  return tag;
 }
 
 function highlighted(row, pattern) {
@@ -22,12 +21,15 @@ function highlighted(row, pattern) {
     const found = (start, [, end]) => make("b", { class: "match" }, slice(start, end));
     return pieces(from, to, inside, (start, end) => [slice(start, end)], found);
   }
-  return pieces(0, row.text.length, row.spans, searched, (start, [first, end, label, cores]) => {
+  return pieces(0, row.text.length, row.spans, searched, (start, span) => {
+    const [first, end, label, cores, share] = span;
     // Spans of the baseline heads may lie inside the one before. Such a span repeats its words.
     const repeated = start > first ? ` (${slice(first, end)})` : "";
-    const inner = cores.filter((core) => core[0] > start || core[1] < end);
-    const words = pieces(start, end, inner, searched, (from, [, to]) => make("u", {}, ...searched(from, to)));
-    return make("mark", { "data-label": label, style: `background:${colourOf(label)}` }, repeated, ...words);
+    const inner = cores.filter((core) => core[1] > start);
+    const words = pieces(start, end, inner, searched, (from, [, to]) => make("strong", {}, ...searched(from, to)));
+    const named = row.labels.length > 1 || span === row.spans[0];
+    const attributes = { "data-label": label, style: `background:${colourIn(row, label)}` };
+    return make("mark", attributes, repeated, ...words, spanTag(named ? label : "", share));
   });
 }
 
@@ -36,16 +38,19 @@ function labelNotes(row) {
     const parts = names.length ? joined(names, ", ") : [isolated(settings.nothing ?? "no label")];
     return make("span", { class: kind }, `${kind}: `, ...parts);
   };
-  const name = (label, text) => isolated(text, { class: row.mistaken.includes(label) ? "differs" : "" });
-  const predicted = list("predicted", row.labels.map(([label, score]) => name(label, `${label} ${score.toFixed(2)}`)));
-  if (!row.gold) return [predicted];
+  const name = (label) => isolated(label, { class: row.mistaken.includes(label) ? "differs" : "name" });
+  const given = row.labels.map(([label, score]) => {
+    const remark = row.unexplained.includes(label) ? make("em", {}, ", no clear evidence") : "";
+    return make("span", {}, name(label), ` (${percent(score)} sure`, remark, ")");
+  });
+  if (!row.gold) return [list("predicted", given)];
   const verdict = row.mistaken.length ? make("span", { class: "wrong" }, "✗ mistake") : make("span", {}, "✓ right");
-  return [verdict, predicted, list("gold", row.gold.map((label) => name(label, label)))];
+  return [verdict, list("predicted", given), list("expected", row.gold.map(name))];
 }
 
 function otherNotes(row) {
   const notes = row.flips.map(([start, end, from, to]) => {
-    const words = make("q", { dir: "auto" }, row.text.slice(start, end));
+    const words = quoted(row.text.slice(start, end));
     return make("span", {}, words, " flips ", isolated(from), " to ", isolated(to));
   });
   if (row.truncated) notes.push(make("span", { class: "warning" }, "too long: only the start was read"));
@@ -57,9 +62,9 @@ function otherNotes(row) {
 }
 
 function drawAlternative(row, { label, score, spans }) {
-  const words = spans.map(([start, end]) => make("q", { dir: "auto" }, row.text.slice(start, end)));
-  const name = isolated(`${label} ${score.toFixed(2)}`);
-  const gold = row.missed.includes(label) ? " (gold)" : "";
+  const words = spans.map(([start, end]) => quoted(row.text.slice(start, end)));
+  const name = isolated(`${label} ${percent(score)}`);
+  const gold = row.missed.includes(label) ? " (expected)" : "";
   return make("p", { class: "alternative" }, "not given: ", name, gold, words.length ? ", from " : "", ...joined(words, ", "));
 }
 
@@ -81,10 +86,14 @@ function treeFold(row) {
 
 function newArticle(row) {
   const notes = make("div", { class: "notes" }, ...labelNotes(row), ...otherNotes(row));
-  const article = make("article", {}, make("p", { class: "text", dir: "auto" }), notes);
+  const article = make("article", { tabindex: -1 }, make("p", { class: "text", dir: "auto" }), notes);
+  if (row.abstain) article.append(make("p", { class: "abstains" }, `Needs a look: ${row.abstain}.`));
   const others = (needed) =>
     row.alternatives.filter((other) => other.needed === needed).map((other) => drawAlternative(row, other));
   article.append(...others(true));
+  if (row.novelty !== null) {
+    article.append(make("p", { class: "novelty" }, `more unusual than ${percent(row.novelty)} of the training texts`));
+  }
   const folded = others(false);
   if (folded.length) article.append(make("details", {}, make("summary", {}, `Other labels (${folded.length})`), ...folded));
   if (row.tree.length) article.append(treeFold(row));

@@ -1,6 +1,7 @@
 // A row's label tree: words on the bottom line, a box for each node, and the probabilities of the current box.
 const BOX = { characters: 20, line: 14, padding: 6, gap: 10 }; // `characters` on one line of a name; the rest in pixels
 const WORD_LINE = 26;
+const LONGEST_NODE = 80; // characters of a node's words beside its probabilities
 
 const ruler = document.createElement("canvas").getContext("2d");
 function measure(text, font) {
@@ -25,10 +26,12 @@ function wrapped(name) {
 function treeNodes(row) {
   const nodes = row.tree.map(([start, end, outcome, parent, visited, odds]) => {
     const stop = Boolean(visited) && isLabel(outcome);
+    const colour = stop && colourIn(row, outcome);
     const lines = wrapped(outcomeName(outcome));
     const width = Math.max(...lines.map((line) => measure(line, stop ? "700 12px" : "12px"))) + 2 * BOX.padding;
     const height = lines.length * BOX.line + BOX.padding;
-    return { words: row.text.slice(start, end), outcome, parent, visited, odds, stop, lines, width, height, children: [] };
+    const words = row.text.slice(start, end);
+    return { words, outcome, parent, visited, odds, stop, colour, lines, width, height, children: [] };
   });
   for (const node of nodes) {
     node.parent = nodes[node.parent];
@@ -76,7 +79,7 @@ const oddsText = ([outcome, probability]) => `${outcomeName(outcome)} ${probabil
 
 function drawBox(node) {
   const { x, y, width, height, lines } = node;
-  const style = node.stop ? `fill:${colourOf(node.outcome)}` : "";
+  const style = node.stop ? `fill:${node.colour}` : "";
   const kind = node.stop ? "stop" : node.visited ? "" : "unvisited";
   return make(
     "g",
@@ -92,14 +95,15 @@ function describe(node) {
   let remark = "";
   if (!node.visited) remark = "Not used: the model stopped higher up.";
   else if (!isShown(node.odds[0])) remark = "Not the likeliest here, but the best fit for the whole text.";
-  return [make("q", { dir: "auto" }, node.words), ...odds, make("span", { class: "hint" }, remark)];
+  return [quoted(shortened(node.words, LONGEST_NODE)), ...odds, make("span", { class: "hint" }, remark)];
 }
 
 // The tree's element, and a function that scrolls its current node into view. That is a labelled one at first.
 function drawTree(row) {
   const nodes = treeNodes(row);
   const { width, bottom } = layOut(nodes);
-  const svg = make("svg", { width, height: bottom + WORD_LINE, role: "group", "aria-label": "Label tree" });
+  const height = bottom + WORD_LINE;
+  const svg = make("svg", { width, height, viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "Label tree" });
   const view = make("div", { class: "tree" }, svg);
   const panel = make("div", { class: "odds" });
   let current = nodes.find((node) => node.stop) ?? nodes[0];

@@ -1,10 +1,12 @@
 """The HTML report, in headless Chromium."""
 
+import base64
 import re
+import zlib
 from itertools import combinations
 
 import pytest
-from made_results import BANKING, LONG_NAMES, REVIEWS, result
+from made_results import BANKING, LONG_NAMES, ON_HOLD, REVIEWS, TWEETS, marked, result
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import WebDriverWait
 from tiny import classifier, write_jsonl
@@ -12,6 +14,8 @@ from transformers import pipeline
 
 from symneural.evaluation.scores import label_scores, result_labels
 from symneural.rendering import render_html
+from symneural.rendering.palette import COLOURS
+from symneural.rendering.spans import drawn_spans
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!-- &amp; 😀'
 PHONE = {"width": 360, "height": 640, "deviceScaleFactor": 1, "mobile": True}
@@ -62,12 +66,18 @@ def wait_for(browser, selector):
 
 def open_tree(browser, index=0):
     find(browser, ".tree-fold summary")[index].click()
-    wait_for(browser, "svg")
+    wait_for(browser, ".tree")
 
 
-def listed(browser):
-    """The places in REVIEWS of the texts that the page lists."""
-    return [[row["text"] for row in REVIEWS].index(text) for text in texts(browser, ".text")]
+def listed(browser, results=REVIEWS):
+    """The places among the results of the texts that the page lists."""
+    return [[row["text"] for row in results].index(text) for text in texts(browser, ".text")]
+
+
+def label_counts(browser):
+    """Each line of the labels' table, as its name and how often it is predicted and expected."""
+    counts = list(map(int, texts(browser, "#legend .count")))
+    return list(zip(texts(browser, "#legend .chip"), counts[::2], counts[1::2], strict=True))
 
 
 def test_the_commands_report_has_gold_labels_pages_and_trees(browser, trained, cli, tmp_path):
@@ -78,17 +88,17 @@ def test_the_commands_report_has_gold_labels_pages_and_trees(browser, trained, c
     cli("explain", trained, "--input", write_jsonl(tmp_path / "in.jsonl", rows * 300), "--output", tmp_path / "r.html")
     browser.get((tmp_path / "r.html").as_uri())
     assert texts(browser, "#count") == ["600 of 600 texts"] and len(find(browser, "article")) == 100
-    assert texts(browser, ".chip") == ["book (300)", "music (300)", "rain (300)"]
+    assert label_counts(browser) == [("music", 300, 300), ("rain", 300, 0), ("book", 0, 300)]
     assert set(texts(browser, ".column")) == {"id: 1", "id: 2"}
     click(browser, "#more")
     assert len(find(browser, "article")) == 200
     click(browser, "#mistakes")
-    assert set(texts(browser, ".text")) == {rows[1]["text"]} and set(texts(browser, ".gold")) == {"gold: book"}
-    assert {line[:17] for line in texts(browser, "article > .alternative")} == {"not given: book 0"}
+    assert set(texts(browser, ".text")) == {rows[1]["text"]} and set(texts(browser, ".expected")) == {"expected: book"}
+    assert {line[:15] for line in texts(browser, "article > .alternative")} == {"not given: book"}
     assert set(texts(browser, "details:not(.tree-fold) > summary")) >= {"Other labels (1)"}
     click(browser, "#clear")
     open_tree(browser)
-    assert texts(browser, "svg .word") == rows[0]["text"].split() and len(find(browser, "svg g")) == 7
+    assert texts(browser, "svg .word") == rows[0]["text"].split() and len(find(browser, ".tree g")) == 7
     assert texts(browser, ".odds .shown")[0].startswith("music ") and browser.get_log("browser") == []
 
 
@@ -96,7 +106,7 @@ def test_a_nodes_probabilities_show_on_focus_and_the_tree_is_one_tab_stop(browse
     page(REVIEWS)
     browser.execute_script("document.querySelectorAll('.tree-fold summary')[5].focus()")
     press(browser, Keys.ENTER)
-    wait_for(browser, "svg")
+    wait_for(browser, ".tree")
     press(browser, Keys.TAB)
     assert texts(browser, ".odds > *") == ["nice terrace", "Amenity 0.900", "split 0.100", ""]
     press(browser, Keys.UP)
@@ -128,7 +138,7 @@ def test_every_node_has_the_probability_of_what_it_shows_and_the_key_explains_th
         assert [text.rpartition(" ")[0] for text in texts(browser, ".odds .shown")] == [node.text]
     click(browser, "#key summary")
     assert "φ" not in find(browser, "body")[0].text
-    assert {"split", "no label", "dashed", "underlined", "flips"} <= {term.text for term in find(browser, "#key dt")}
+    assert {"split", "no label", "dashed", "needs a look", "flips"} <= {term.text for term in find(browser, "#key dt")}
 
 
 @pytest.mark.parametrize("leave", ["back", "refresh"])
@@ -136,23 +146,25 @@ def test_controls_and_list_agree_after_coming_back(browser, page, tmp_path, leav
     page(REVIEWS)
     find(browser, "#search")[0].send_keys("p")
     click(browser, "#mistakes")
-    click(browser, ".chip", "Amenity")
+    click(browser, "button.chip", "Amenity")
     if leave == "back":
         (tmp_path / "other.html").write_text("another page")
         browser.get((tmp_path / "other.html").as_uri())
     getattr(browser, leave)()
     assert find(browser, "#search")[0].get_property("value") == "p" and find(browser, "#mistakes")[0].is_selected()
-    assert texts(browser, ".chip[aria-pressed=true]") == ["Amenity (1)"] and listed(browser) == [3]
+    assert texts(browser, ".chip[aria-pressed=true]") == ["Amenity"] and listed(browser) == [3]
 
 
 def test_a_label_lists_as_many_texts_as_it_says_and_only_its_own_mistakes(browser, page):
     page(REVIEWS)
-    click(browser, ".chip", "Amenity (4)")
+    assert label_counts(browser) == [("Food", 3, 3), ("Amenity", 2, 4), ("Price", 1, 1)]
+    click(browser, "button.chip", "Amenity")
     assert listed(browser) == [0, 3, 4, 5]
     click(browser, "#mistakes-count", "(2)")
-    assert listed(browser) == [3, 4] and texts(browser, ".chip") == ["Food (0)", "Amenity (2)", "Price (2)"]
-    click(browser, ".chip", "Amenity")
-    click(browser, ".chip", "Food")
+    assert listed(browser) == [3, 4] and label_counts(browser) == [("Price", 1, 1), ("Amenity", 0, 2)]
+    click(browser, "#clear")
+    click(browser, "button.chip", "Food")
+    click(browser, "#mistakes-count", "(0)")
     assert listed(browser) == []  # "The soup was cheap" is about food, and a mistake about the price
 
 
@@ -166,25 +178,26 @@ def test_gold_and_predicted_are_named_and_a_wrong_class_is_one_mistake(browser, 
         nothing_label="Fine",
     )
     assert [texts(browser, f"article:nth-child({row}) .notes > *") for row in (1, 2, 3)] == [
-        ["✗ mistake", "predicted: A 0.90", "gold: B", "id: 7"],
-        ["✗ mistake", "predicted: A 0.90", "gold: A, B", "tags: x, y"],
-        ["✓ right", "predicted: Fine", "gold: Fine"],
+        ["✗ mistake", "predicted: A (90% sure)", "expected: B", "id: 7"],
+        ["✗ mistake", "predicted: A (90% sure)", "expected: A, B", "tags: x, y"],
+        ["✓ right", "predicted: Fine", "expected: Fine"],
     ]
 
 
 def test_77_labels_are_searched_chosen_cleared_and_passed_by_keyboard(browser, page):
     page(BANKING, labels=LONG_NAMES)
     find(browser, "#label-search")[0].send_keys("Deposit 7")
-    assert len(find(browser, "#legend tbody tr:not([hidden])")) == 8
-    assert press(browser, Keys.TAB, Keys.DOWN, Keys.SPACE).text == f"{LONG_NAMES[70]} (1)"
+    assert len(find(browser, "#legend tbody tr")) == 8
+    assert press(browser, Keys.TAB, Keys.TAB, Keys.DOWN, Keys.SPACE).text == LONG_NAMES[70]
     assert texts(browser, ".text") == [BANKING[70]["text"]]
-    assert press(browser, Keys.TAB, Keys.TAB).get_attribute("id") == "search"
-    press(browser, Keys.TAB, Keys.TAB, Keys.ENTER)
+    assert press(browser, Keys.TAB, Keys.TAB, Keys.TAB).get_attribute("id") == "clear"
+    press(browser, Keys.ENTER)
     assert texts(browser, "#count") == ["77 of 77 texts"] and not find(browser, ".chip[aria-pressed=true]")
     find(browser, "#label-search")[0].send_keys("x")
-    assert find(browser, "#no-such-label")[0].is_displayed()
+    assert find(browser, "#no-labels")[0].is_displayed()
     page(BANKING, labels=LONG_NAMES)
-    assert "search" in [press(browser, Keys.TAB).get_attribute("id") for _ in range(6)]
+    click(browser, "#all-labels", "Show all 77")
+    assert texts(browser, "#legend .chip") == LONG_NAMES and browser.switch_to.active_element.text == LONG_NAMES[8]
 
 
 def test_long_names_are_whole_and_never_overlap_in_a_tree(browser, page):
@@ -206,7 +219,8 @@ def test_on_a_phone_nothing_overflows_and_a_tree_opens_at_its_labelled_node(brow
     [stop], [odds] = boxes(browser, "svg .stop"), boxes(browser, ".odds")
     assert 0 <= stop["left"] < stop["right"] <= PHONE["width"]
     assert 0 <= stop["top"] < odds["bottom"] <= PHONE["height"] + 1
-    click(browser, "#key summary")
+    for part in ("key", "labels", "curve"):
+        click(browser, f"#{part} summary")
     assert browser.execute_script("return document.documentElement.scrollWidth") == PHONE["width"]
     assert max(box["right"] for box in boxes(browser, "#legend button")) <= PHONE["width"]
 
@@ -220,7 +234,7 @@ def test_the_search_is_trimmed_marks_its_matches_and_keeps_trees_open(browser, p
     search.send_keys("zz")
     assert listed(browser) == [] and "No text matches" in find(browser, "#no-rows")[0].text
     click(browser, "#clear")
-    assert find(browser, "svg")[0].is_displayed() and not find(browser, ".match")
+    assert find(browser, ".tree")[0].is_displayed() and not find(browser, ".match")
     search.send_keys("(really ")
     assert listed(browser) == [4] and texts(browser, ".match") == ["(really"]
 
@@ -229,21 +243,17 @@ def test_the_overview_has_the_scores_of_evaluate_and_each_entry_lists_its_texts(
     page(REVIEWS)
     scores = label_scores([result_labels(row) for row in REVIEWS], [row["gold"] for row in REVIEWS])
     rates = [scores["per_label"][name] for name in ("Food", "Amenity", "Price")]
-    expected = [f"{rate[name]:.2f}" for rate in rates for name in ("precision", "recall", "f1")]
-    assert [text.split()[0] for text in texts(browser, ".score")] == expected
-    assert texts(browser, "#totals") == [f"6 texts · 1 with no label · accuracy {scores['accuracy']:.2f}"]
-    assert texts(browser, ".phrases .link") == ["great pizza (2)", "soup (1)", "nice terrace (2)", "free (1)"]
-    for link in find(browser, "#legend .link:has(.tally)"):
-        link.click()
-        assert len(listed(browser)) == int(re.findall(r"\d+", link.text)[-1])
+    expected = [f"{rate[name]:.0%}" for rate in rates for name in ("precision", "recall", "f1")]
+    assert texts(browser, ".score div") == expected
+    assert texts(browser, "#totals") == [f"6 texts · {scores['accuracy']:.0%} right"]
+    assert texts(browser, "#legend .phrases .link") == ["great pizza (2)", "soup (1)", "nice terrace (2)", "free (1)"]
     for text, rows in [
-        ("1.00", [0, 1, 2]),
-        ("with no label", [4]),
+        ("3", [0, 1, 2]),
         ("2 missed", [3, 4]),
-        ("1 not gold", [3]),
+        ("1 wrong", [3]),
         ("great pizza", [0, 1]),
     ]:
-        click(browser, "header .link", text)
+        click(browser, "#legend .link", text)
         assert listed(browser) == rows
     browser.back()
     WebDriverWait(browser, 10).until(lambda _: listed(browser) == [3])
@@ -254,13 +264,145 @@ def test_alternatives_are_in_view_for_no_label_and_for_a_missed_gold_label(brows
     text = "😀 cheap soup , kind waiter"
     page([result(text, others=others), result(text, {"Food": "soup"}, others=others, gold=["Food", "Staff"])])
     assert texts(browser, "article > .alternative") == [
-        "not given: Price 0.43, from cheap",
-        "not given: Staff 0.43, from waiter, kind",
-        "not given: Decor 0.02",
-        "not given: Staff 0.43 (gold), from waiter, kind",
+        "not given: Price 43%, from cheap",
+        "not given: Staff 43%, from waiter, kind",
+        "not given: Decor 2%",
+        "not given: Staff 43% (expected), from waiter, kind",
     ]
     click(browser, "summary", "Other labels (3)")
-    assert [line.text for line in find(browser, "details .alternative")][-1] == "not given: Noise 0.01, from 😀"
+    assert [line.text for line in find(browser, "details .alternative")][-1] == "not given: Noise 1%, from 😀"
+
+
+def test_a_phrase_shows_its_cores_and_share_and_the_rest_is_said_in_words(browser, page):
+    page(ON_HOLD)
+    assert texts(browser, ".text mark") == ["on hold  for hours", "what a hot mess"]
+    assert texts(browser, ".text strong") == ["hold", "hours", "hot mess"]
+    bars = find(browser, ".text .share")
+    assert [bar.accessible_name for bar in bars] == ["70% of the evidence", "20% of the evidence"]
+    assert "70%" in bars[0].value_of_css_property("background-image")
+    assert texts(browser, ".predicted, .abstains, .novelty") == [
+        "predicted: neutral (90% sure, no clear evidence), service (90% sure)",
+        "Needs a look: this is unlike the texts that the model learned from.",
+        "more unusual than 97% of the training texts",
+    ]
+
+
+def test_confused_pairs_come_largest_first_and_lead_to_their_texts_and_phrases(browser, page):
+    page(TWEETS[::-1])
+    assert texts(browser, "#pairs th") == ["bad taken for good", "neutral taken for bad"]
+    click(browser, "#pairs .link", "3 texts")
+    assert listed(browser, TWEETS) == [2, 1, 0] and texts(browser, "#filters") == ["· bad taken for good"]
+    assert texts(browser, "#pairs .phrases .link") == [
+        "many thanks (2)",
+        "a great wait (1)",
+        "another delay (1)",
+        "a delay (1)",
+    ]
+    assert press(browser, Keys.RIGHT, Keys.ENTER).text == "many thanks (2)" and listed(browser, TWEETS) == [2, 1]
+    click(browser, "button.chip", "neutral")
+    assert texts(browser, "#pairs th") == ["neutral taken for bad"]
+    page(REVIEWS)
+    assert texts(browser, "#pairs th") == ["Price missed", "Amenity taken for Price", "Amenity missed"]
+
+
+# Presses each entry and box in turn, and undoes it. Each gives its words, and the number of texts that were then listed.
+PRESS_ALL = """
+const controls = () => document.querySelectorAll("[data-pick], #controls label:not([hidden], :has(:checked))");
+return Array.from(controls(), (_, index) => {
+  const control = controls()[index];
+  const words = control.textContent;
+  control.click();
+  const count = document.querySelectorAll("article").length;
+  (control.isConnected ? control : document.querySelector(".link[aria-pressed=true]")).click();
+  return [words, count];
+});
+"""
+
+
+@pytest.mark.parametrize(("search", "box"), [("", ""), ("a", "mistakes"), ("delay", ""), ("", "abstaining")])
+def test_every_count_is_the_number_of_texts_that_it_lists_under_any_filter(browser, page, search, box):
+    page([*TWEETS, *REVIEWS, ON_HOLD])
+    find(browser, "#search")[0].send_keys(search)
+    if box:
+        click(browser, f"#{box}")
+    pressed = browser.execute_script(PRESS_ALL)
+    assert len(pressed) > 10
+    assert [(words, count) for words, count in pressed if int(re.findall(r"\d+", words)[-1]) != count] == []
+
+
+def test_the_overview_follows_the_search_and_sorts_by_any_column(browser, page):
+    page(TWEETS)
+    for title, order in [
+        ("Expected", "bad neutral good"),
+        ("Expected", "good neutral bad"),
+        ("Recall", "bad neutral good"),
+        ("Label", "bad good neutral"),
+    ]:
+        click(browser, "#legend thead button", title)
+        assert texts(browser, "#legend .chip") == order.split()
+    assert texts(browser, "#legend .phrases")[::2] == ["a long delay (3)", ""]
+    find(browser, "#search")[0].send_keys("bag")
+    assert label_counts(browser) == [("bad", 2, 2), ("good", 1, 0), ("neutral", 0, 1)]
+    assert texts(browser, "#pairs .count") == ["1 text", "1 text"]
+    scores = texts(browser, ".score div")
+    click(browser, "#mistakes")
+    assert scores[:3] == ["50%"] * 3 and texts(browser, ".score div") == scores
+
+
+def test_the_curve_parts_no_tie_and_shows_what_abstaining_gives(browser, page):
+    page(TWEETS)
+    slider = find(browser, "#answered")[0]
+    for keys, words in [
+        ([Keys.HOME], "99% sure, it answers 13% (1 text), and 100%"),
+        ([Keys.PAGE_UP] * 4, "90% sure, it answers 63% (5 texts), and 80%"),
+        ([Keys.END], "60% sure, it answers 100% (8 texts), and 50%"),
+    ]:
+        slider.send_keys(*keys)
+        assert words in find(browser, "#chosen-cut")[0].text
+    assert "it answers 88% (7 texts), and 57%" in find(browser, "#own-cut")[0].text
+    [line], [dot] = boxes(browser, "#plot .line"), boxes(browser, "#plot .chosen")
+    assert dot["left"] < line["right"] < dot["right"] and dot["top"] < line["bottom"] < dot["bottom"]
+    page([marked("[one|a 1]")] * 5)
+    assert not find(browser, "#curve")[0].is_displayed() and not find(browser, "#confusions")[0].is_displayed()
+
+
+def test_show_more_takes_the_keyboard_to_the_first_new_text(browser, page):
+    page([result(f"text {number}") for number in range(230)])
+    for first in (100, 200):
+        find(browser, "#more")[0].send_keys(Keys.ENTER)
+        assert browser.switch_to.active_element == find(browser, "article")[first]
+        assert press(browser, Keys.TAB) == find(browser, ".tree-fold summary")[first]
+    assert not find(browser, "#more")[0].is_displayed()
+
+
+@pytest.mark.parametrize("phone", [False, True])
+def test_a_nodes_probabilities_are_whole_at_the_edge_of_the_window(browser, page, phone):
+    page([*BANKING[:9], result("well " * 40 + "the cheque", {LONG_NAMES[3]: "the cheque"})], phone=phone)
+    open_tree(browser, 9)
+    code = """
+    document.querySelector(".tree g").focus();
+    scrollBy(0, document.querySelector(".tree").getBoundingClientRect().top - innerHeight + 140);
+    const panel = document.querySelector(".odds");
+    return [innerWidth, innerHeight, [panel, ...panel.children].some((part) => part.scrollWidth > part.clientWidth)];
+    """
+    width, height, clipped = browser.execute_script(code)
+    [odds], [tree] = boxes(browser, ".odds"), boxes(browser, ".tree")
+    assert tree["bottom"] > height >= odds["bottom"] - 1 and odds["right"] <= width and not clipped
+
+
+def test_printing_keeps_the_highlights_where_backgrounds_are_left_out(browser, page):
+    page(marked("[a *delay*|bad 1]") | {"tree": []})
+    document = base64.b64decode(browser.execute_cdp_cmd("Page.printToPDF", {"printBackground": False})["data"])
+    streams = re.findall(rb"/FlateDecode[^>]*>> stream\n(.*?)\nendstream", document, re.DOTALL)
+    fills = re.findall(rb"([\d.]+) ([\d.]+) ([\d.]+) rg", b"".join(map(zlib.decompress, streams)))
+    assert COLOURS[0] in {"#" + "".join(f"{round(255 * float(part)):02X}" for part in fill) for fill in fills}
+
+
+def test_labels_of_one_text_differ_in_colour_however_many_there_are(browser, page):
+    page(marked(" ".join(f"[word|{name} 1]" for name in LONG_NAMES[::8])), labels=LONG_NAMES)
+    marks = [mark.value_of_css_property("background-color") for mark in find(browser, ".text mark")]
+    assert len(set(marks)) == len(marks) == 10
+    assert len({box.value_of_css_property("fill") for box in wait_for(browser, ".tree .stop rect")}) == 10
 
 
 def test_a_report_of_nothing_says_so(browser, page):
@@ -274,16 +416,17 @@ def test_markup_stays_text(browser, tokenizer, tmp_path, in_notebook):
     made = pipeline("span-explanation", model=model, tokenizer=tokenizer)(
         f"😀 {MARKUP} play", return_tree=True, return_details=True
     )
-    page = render_html(made | {"gold": ["__proto__"], "columns": {MARKUP: MARKUP}}, title="</title>" + MARKUP)
+    page = render_html([made | {"gold": ["__proto__"], "columns": {MARKUP: MARKUP}}] * 2, title="</title>" + MARKUP)
     (tmp_path / "r.html").write_text(
         '<meta charset="utf-8">' + page._repr_html_() if in_notebook else page, encoding="utf-8"
     )
     browser.get((tmp_path / "r.html").as_uri())
     if in_notebook:
         browser.switch_to.frame(0)
-    wait_for(browser, "svg")
-    click(browser, "#totals .link")  # it writes to the history, which a notebook's frame must allow
-    assert texts(browser, ".text") == [made["text"]] and texts(browser, "h1") == ["</title>" + MARKUP]
-    assert texts(browser, ".text mark") == [span["text"] for span in made["spans"]]
+    wait_for(browser, ".tree")
+    click(browser, "#confusions summary")
+    click(browser, "#pairs .link")  # it writes to the history, which a notebook's frame must allow
+    assert texts(browser, ".text") == [made["text"]] * 2 and texts(browser, "h1") == ["</title>" + MARKUP]
+    assert texts(browser, ".text mark") == [span["text"] for span in drawn_spans(made["text"], made["spans"])] * 2
     assert not find(browser, "img") and browser.execute_script("return performance.getEntriesByType('resource')") == []
     assert browser.get_log("browser") == []
