@@ -11,7 +11,7 @@ from .data.columns import TextReader
 from .data.formats.in_memory import read_frame, read_records
 from .data.tables import listed, name_key
 from .inference import explained, progress, read_options_for, with_row
-from .keywords import check_keywords, flag_values
+from .keywords import flag_values
 from .rendering.spans import drawn_spans
 
 if TYPE_CHECKING:
@@ -90,10 +90,9 @@ def mine(
         cores: Whether spans with the same core count together. By default they do, unless the model gives no shares.
         read_options: The flags that settle how data is read, such as `text_column_names`.
     """
-    check_keywords(read_options, [item.name for item in fields(ReadOptions)])
     limits = {"top": top, "min_count": min_count, "examples": examples}
     for name, value in limits.items():
         if value is not None and value < 1:
             raise ValueError(f"{name} must be at least 1, not {value!r}.")
-    options = read_options_for(explain.model.config, ReadOptions(**flag_values(read_options)))
+    options = read_options_for(explain.model.config, ReadOptions(**flag_values(read_options, fields(ReadOptions))))
     return mined_rows(explain, _texts_with_columns(data, options), by=by, cores=cores, batch_size=batch_size, **limits)

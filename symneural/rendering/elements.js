@@ -17,7 +17,8 @@ const isolated = (text, attributes = {}) =>
   make("bdi", attributes, ...text.split(/(?<=_)/).flatMap((part) => [part, make("wbr")]).slice(0, -1));
 const joined = (parts, separator) => parts.flatMap((part, index) => (index ? [separator, part] : [part]));
 const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-const percent = (share) => (Number.isNaN(share) ? "–" : `${Math.round(100 * share)}%`);
+// Only all is 100%.
+const percent = (share) => (Number.isNaN(share) ? "–" : `${Math.min(Math.round(100 * share), share < 1 ? 99 : 100)}%`);
 const quoted = (...words) => make("q", { dir: "auto" }, ...words);
 
 function shortened(text, length) {

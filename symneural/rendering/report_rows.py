@@ -61,7 +61,9 @@ def _span(text: str, span: Span) -> list[Any]:
     return [span["start"], span["end"], span["label"], _places(stressed_cores(text, span)), share, cores]
 
 
-def page_row(result: dict[str, Any], palette: Palette) -> dict[str, Any]:
+def page_row(result: dict[str, Any], palette: Palette | None = None) -> dict[str, Any]:
+    """`palette` is shared by the rows of a page, and learns of their labels."""
+    palette = palette or Palette()
     text, needed = result["text"], {other["label"] for other in kept_alternatives(result)}
     spans = drawn_spans(text, result["spans"])
     colours = palette.in_one_text([label["label"] for label in result["labels"]])

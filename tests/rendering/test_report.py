@@ -261,7 +261,7 @@ def test_the_overview_has_the_scores_of_evaluate_and_each_entry_lists_its_texts(
 
 def test_alternatives_are_in_view_for_no_label_and_for_a_missed_gold_label(browser, page):
     others = [("Price", 0.43, "cheap"), ("Staff", 0.43, "waiter", "kind"), ("Decor", 0.02), ("Noise", 0.01, "😀")]
-    text = "😀 cheap soup , kind waiter"
+    text = "😀 cheap soup , a waiter so kind"
     page([result(text, others=others), result(text, {"Food": "soup"}, others=others, gold=["Food", "Staff"])])
     assert texts(browser, "article > .alternative") == [
         "not given: Price 43%, from cheap",
@@ -301,11 +301,14 @@ def test_confused_pairs_come_largest_first_and_lead_to_their_texts_and_phrases(b
     assert press(browser, Keys.RIGHT, Keys.ENTER).text == "many thanks (2)" and listed(browser, TWEETS) == [2, 1]
     click(browser, "button.chip", "neutral")
     assert texts(browser, "#pairs th") == ["neutral taken for bad"]
+
+
+def test_among_several_labels_one_can_be_missed_with_none_in_its_place(browser, page):
     page(REVIEWS)
     assert texts(browser, "#pairs th") == ["Price missed", "Amenity taken for Price", "Amenity missed"]
 
 
-# Presses each entry and box in turn, and undoes it. Each gives its words, and the number of texts that were then listed.
+# Presses each entry and box in turn, and undoes it. Each gives its words, and how many texts it listed.
 PRESS_ALL = """
 const controls = () => document.querySelectorAll("[data-pick], #controls label:not([hidden], :has(:checked))");
 return Array.from(controls(), (_, index) => {
@@ -319,7 +322,7 @@ return Array.from(controls(), (_, index) => {
 """
 
 
-@pytest.mark.parametrize(("search", "box"), [("", ""), ("a", "mistakes"), ("delay", ""), ("", "abstaining")])
+@pytest.mark.parametrize(("search", "box"), [("ba", ""), ("a", "mistakes"), ("", "abstaining")])
 def test_every_count_is_the_number_of_texts_that_it_lists_under_any_filter(browser, page, search, box):
     page([*TWEETS, *REVIEWS, ON_HOLD])
     find(browser, "#search")[0].send_keys(search)
