@@ -25,8 +25,8 @@ def run(*command, cwd):
 def repository(tmp_path):
     """The working tree as one commit, which leaves out what .gitignore names."""
     source = tmp_path / "source"
-    skipped = shutil.ignore_patterns(".git", ".venv", ".*_cache", "build", "*.egg-info", "out", "runs", "demo-model")
-    shutil.copytree(ROOT, source, ignore=skipped)
+    at_top = shutil.ignore_patterns(".git", ".venv", ".*_cache", "build", "*.egg-info", "out", "runs", "demo-model")
+    shutil.copytree(ROOT, source, ignore=lambda folder, names: at_top(folder, names) if Path(folder) == ROOT else ())
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
     for command in (["init"], ["add", "--all"], [*identity, "commit", "--message", "All"]):
         run("git", *command, cwd=source)
