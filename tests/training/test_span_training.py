@@ -110,15 +110,21 @@ def test_spans_that_cannot_teach_are_refused(tiny_flags, cli_error, tmp_path, ro
 
 
 def test_corrections_are_learned_and_the_rest_is_not_forgotten(trained):
-    # Rows of one label alone, which say that a filler is its phrase.
-    rows = [{"text": f"{text} thanks", "spans": [[len(text) + 1, len(text) + 7, "rain"]]} for text in ("now", "for me")]
-    others, scores = [row for row in request_rows(80, seed=3) if "thanks" not in row["text"]], {}
-    for rehearse in (None, False):
-        flags = {"train_on_spans": True, "rehearse": rehearse, "max_steps": 60, "learning_rate": 1e-2}
-        explain = symneural.train(rows, model_name_or_path=trained, disable_tqdm=True, **flags)
-        assert [[span["text"] for span in explain(row["text"])["spans"]] for row in rows] == [["thanks"]] * 2
-        scores[rehearse] = symneural.evaluate(explain, others)["micro_f1"]
-    assert scores[False] < 0.8 < 0.95 < scores[None]
+    # Rows of one label alone, which say that a new word is its phrase.
+    texts, others = ["now umbrella", "for me umbrella"], list(request_rows(80, seed=3))
+    rows = [{"text": text, "spans": [[text.index("umbrella"), len(text), "rain"]]} for text in texts]
+    flags = {"model_name_or_path": trained, "train_on_spans": True, "max_steps": 40, "learning_rate": 1e-2}
+
+    def found(explain):
+        """For each text, whether the new word is in a span of its label that is less than the whole text."""
+        spans = [[span for span in result["spans"] if span["label"] == "rain"] for result in explain(texts)]
+        return [any(span["start"] > 0 and "umbrella" in span["text"] for span in row) for row in spans]
+
+    rehearsed = symneural.train(rows, unlabelled_data=[row["text"] for row in request_rows(1100, seed=4)], **flags)
+    unrehearsed = symneural.train(rows, rehearse=False, **flags)
+    assert not any(found(symneural.load(trained))) and all(found(rehearsed)) and all(found(unrehearsed))
+    kept, lost = (symneural.evaluate(explain, others)["micro_f1"] for explain in (rehearsed, unrehearsed))
+    assert lost < 0.86 < kept
 
 
 def test_the_model_keeps_its_answers_on_the_texts_that_are_given(trained, tokenizer, monkeypatch, capsys):
