@@ -204,7 +204,7 @@ class SymNeuralClassifier(ClassifierMixin, BaseEstimator):
         if not isinstance(self.threshold, dict):
             return self.threshold
         names = dict(zip(self.classes_.tolist(), self.label_names_, strict=True))
-        return {names.get(key, key): value for key, value in self.threshold.items()}
+        return {names.get(key, str(key)): value for key, value in self.threshold.items()}
 
     def explain(self, X: Any, **options: Any) -> list[dict[str, Any]]:
         """The pipeline's result for each text. `options`, such as `top_k`, are the pipeline's."""
