@@ -22,6 +22,7 @@ from transformers import (
     PreTrainedTokenizerFast,
 )
 
+from benchmarks.robustness import measure
 from modeling_symneural.backbones.leaf_batch import find_batch
 from modeling_symneural.pipeline.explanation import character_span
 from modeling_symneural.text.readability import is_readable
@@ -180,8 +181,8 @@ def test_a_numbered_item_is_a_break_in_its_own_row_only(reader):
 
 def test_the_encoder_does_not_read_the_break(reader):
     before = reader.features("no\n\njazz")
-    reader.model.get_input_embeddings().weight.data[reader.tokenizer.convert_tokens_to_ids("⟦break⟧")] += torch.arange(
-        12
+    reader.model.get_input_embeddings().weight.data[reader.tokenizer.convert_tokens_to_ids(BREAK_TOKEN)] += (
+        torch.arange(12)
     )
     assert torch.equal(reader.features("no\n\njazz"), before)
 
@@ -272,3 +273,9 @@ def test_which_prompt_an_encoder_asks_for(tmp_path, name, declared, expected):
     if declared:
         (tmp_path / name / "config_sentence_transformers.json").write_text(json.dumps(declared))
     assert encoder_prompt(str(tmp_path / name)) == expected
+
+
+def test_the_benchmark_finds_no_label_changed_by_spelling(reader):
+    found = measure(reader.folder, ["I`m playing jazz", "don't play", "some music!"])
+    del found["share_changed"]["link_at_the_end"]
+    assert set(found["share_changed"].values()) == {0} and "Monday again 😡" in found["labels"]

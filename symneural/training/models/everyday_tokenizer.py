@@ -63,8 +63,8 @@ def _emoji() -> list[str]:
 def _template(backend: Tokenizer, opening: Sequence[str]) -> processors.PostProcessor:
     """The backend's own special tokens, with `opening` right before each text."""
     templates, special = [], set(opening)
-    for texts in (["a"], ["a", "b"]):
-        encoded, pieces = backend.encode(*texts), []
+    for second in (None, "b"):
+        encoded, pieces = backend.encode("a", second), []
         for token, text, kind in zip(encoded.tokens, encoded.sequence_ids, encoded.type_ids, strict=True):
             if text is None:
                 special.add(token)
@@ -72,7 +72,8 @@ def _template(backend: Tokenizer, opening: Sequence[str]) -> processors.PostProc
             elif (place := f"${'AB'[text]}:{kind}") not in pieces:
                 pieces += [*(f"{token}:{kind}" for token in opening), place]
         templates.append(pieces)
-    return processors.TemplateProcessing(*templates, [(token, backend.token_to_id(token)) for token in sorted(special)])
+    ids = [(token, backend.token_to_id(token)) for token in sorted(special)]
+    return processors.TemplateProcessing(single=templates[0], pair=templates[1], special_tokens=ids)
 
 
 def everyday_tokenizer(source: Any, opening: Sequence[str] = ()) -> Any:
