@@ -12,13 +12,26 @@ if TYPE_CHECKING:
     from .comparing import compare
     from .estimator import SymNeuralClassifier
     from .messages import ModelWarning
+    from .mining import mine
 
-__all__ = ["ModelWarning", "SymNeuralClassifier", "audit", "compare", "evaluate", "load", "show", "train", "tune"]
+__all__ = [
+    "ModelWarning",
+    "SymNeuralClassifier",
+    "audit",
+    "compare",
+    "evaluate",
+    "load",
+    "mine",
+    "show",
+    "train",
+    "tune",
+]
 _HOMES = {
     "ModelWarning": ".messages",
     "SymNeuralClassifier": ".estimator",
     "audit": ".auditing",
     "compare": ".comparing",
+    "mine": ".mining",
 }
 
 
