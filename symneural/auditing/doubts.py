@@ -89,9 +89,9 @@ def _multi_label_doubts(vectors: np.ndarray, folds: np.ndarray, examples: Sequen
             by_row[doubt.row].append(doubt)
     for row, doubts in by_row.items():
         doubts.sort(key=lambda doubt: -doubt.log_odds)
-        label = next((doubt.label for doubt in doubts if doubt.label), None)
+        wrong = next((doubt.label for doubt in doubts if doubt.label), None)
         suggested = next((doubt.suggested for doubt in doubts if doubt.suggested), None)
-        yield Doubt(row, label, suggested, doubts[0].log_odds, doubts[0].direction)
+        yield Doubt(row, wrong, suggested, doubts[0].log_odds, doubts[0].direction)
 
 
 def _strongest_words(text: str, parts: dict[tuple[int, int], float]) -> list[dict[str, Any]]:

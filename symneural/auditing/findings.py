@@ -21,20 +21,22 @@ def _texts(example: Example) -> dict[str, str]:
     return {"text": example.text} | ({} if example.text_pair is None else {"text_pair": example.text_pair})
 
 
-def _contradict(examples: Sequence[Example]) -> bool:
+def _contradict(examples: Sequence[Example], multi_label: bool) -> bool:
     """Whether one row has a label that another is known to lack."""
     given = {label for example in examples for label in example.labels or ()}
+    if not multi_label:
+        return len(given) > 1
     return any(given.difference(example.labels or (), example.unknown_labels) for example in examples)
 
 
-def _repeats(examples: Sequence[Example]) -> dict[str, list[dict[str, Any]]]:
+def _repeats(examples: Sequence[Example], multi_label: bool) -> dict[str, list[dict[str, Any]]]:
     """The texts that occur more than once, the most frequent first."""
     found: dict[str, list[dict[str, Any]]] = {"duplicates": [], "contradictions": []}
     for rows in sorted(rows_by_text(examples).values(), key=len, reverse=True):
         copies = [examples[row] for row in rows]
         if len(copies) > 1:
             entry = _texts(copies[0]) | {"indices": rows, "labels": [list(copy.labels or ()) for copy in copies]}
-            found["contradictions" if _contradict(copies) else "duplicates"].append(entry)
+            found["contradictions" if _contradict(copies, multi_label) else "duplicates"].append(entry)
     return found
 
 
@@ -68,7 +70,7 @@ def _findings(
     return {
         "rows": len(examples),
         "label_issues": issues,
-        **_repeats(examples),
+        **_repeats(examples, corpus.multi_label),
         "overlap": [
             _texts(tested[row]) | {"test_index": row, "indices": rows}
             for row, rows in overlap(examples, tested).items()

@@ -55,8 +55,13 @@ def differences(examples: Sequence[Example], old: Answers, new: Answers) -> dict
     # Where either model takes a class for "no label", the two are the same answer for both.
     nothing = [label for label in (new.nothing_label, old.nothing_label) if label is not None]
 
+    # In a single-label task, a row's label rules out the others, so none is unknown.
+    single = all(len(example.labels or ()) == 1 for example in examples) and all(
+        len(result["labels"] or nothing[:1]) == 1 for result in (*old.results, *new.results)
+    )
+
     def counted(labels: Sequence[str], example: Example) -> list[str]:
-        return sorted(set(labels).difference(nothing, example.unknown_labels)) or nothing[:1]
+        return sorted(set(labels).difference(nothing, () if single else example.unknown_labels)) or nothing[:1]
 
     gold = [counted(example.labels or (), example) for example in examples]
     before, after = (

@@ -69,6 +69,6 @@ def tf_idf_baseline(
         warnings.filterwarnings("ignore", "The number of unique classes|Label .* is present in all training examples")
         multi_label = any(len(row.labels or ()) != 1 for row in known)
         predicted = _predict(sample, [row.text for row in scored], multi_label)
-    counted = [list(set(found) - set(row.unknown_labels)) for found, row in zip(predicted, scored, strict=True)]
-    scores = label_scores(counted, [row.labels or () for row in scored])
+    unknown = [row.unknown_labels for row in scored] if multi_label else None
+    scores = label_scores(predicted, [row.labels or () for row in scored], unknown)
     return {name: scores[name] for name in ("accuracy", "micro_f1", "macro_f1")} | {"train_rows": len(sample)}

@@ -68,8 +68,10 @@ def test_duplicates_contradictions_and_overlap(audit):
     assert found["overlap"] == [{"text": "STOP.", "test_index": 1, "indices": [4]}]
 
 
-def test_an_unknown_label_contradicts_nothing():
-    assert not _repeats([Example("x", ("a",)), Example("x", (), unknown_labels=("a",))])["contradictions"]
+def test_an_unknown_label_contradicts_nothing_unless_each_row_has_one_label():
+    copies = [Example("x", ("a",), unknown_labels=("b",)), Example("x", ("b",), unknown_labels=("a",))]
+    assert not _repeats(copies, multi_label=True)["contradictions"]
+    assert _repeats(copies, multi_label=False)["contradictions"]
 
 
 @pytest.mark.parametrize("labels", ["a", "aaaaaa", "ababab"])

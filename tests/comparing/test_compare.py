@@ -60,6 +60,12 @@ def test_no_label_equals_the_class_that_stands_for_it_and_unknown_labels_do_not_
     assert found["scores"]["accuracy"] == {"old": 1, "new": 1, "change": 0}
 
 
+def test_in_a_single_label_task_an_unknown_label_is_a_wrong_one():
+    sides = (Answers([result(label)], ["a", "b"]) for label in "ab")
+    [row] = differences([Example("x", ("a",), unknown_labels=("b",))], *sides)["broken_rows"]
+    assert row["new"]["labels"] == ["b"]
+
+
 def test_phrases_are_grouped_by_their_cores_and_weighed_by_their_shares():
     def late(text, share):
         return span(text, share=share, cores=[{"text": "Late"}])
