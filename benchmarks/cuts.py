@@ -2,24 +2,26 @@
 
 import csv
 import random
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from symneural.data import Example
 
-_TEST_ROWS = 1000
+_TEST_ROWS, _YELP_DEV_ROWS = 1000, 200
 _TOPICS = {"1": "world", "2": "sports", "3": "business", "4": "science"}
 
 
 class Cut(NamedTuple):
-    """Settings are chosen on `dev`, and `test` is scored once."""
+    """Settings are chosen on `dev`, and `test` is scored once. `marks` has a row for each text and person."""
 
     train: list[Example]
     dev: list[Example]
     test: list[Example]
+    marks: Sequence[Example] = ()
 
 
 def _rows(path: Path, **dialect: Any) -> list[list[str]]:
@@ -44,7 +46,28 @@ def tweets(data: Path) -> Cut:
         if selection and selection in text:
             span = (text.index(selection), text.index(selection) + len(selection), row["sentiment"])
             examples.append(Example(text, (row["sentiment"],), () if row["sentiment"] == "neutral" else (span,)))
-    return _cut(examples, None, 4000)
+    return _cut(examples, None, 4000)._replace(marks=[example for example in examples if example.spans])
+
+
+def yelp(data: Path) -> Cut:
+    """The dev rows are training rows too, so a run that scores them leaves them out of training."""
+
+    def read(*parts: int) -> list[Example]:
+        marks = []
+        for label, text, _, page in (row for part in parts for row in _rows(data / f"yelp_hat/ham_part{part}.csv")[1:]):
+            text, name = " ".join(text.split()), ("negative", "positive")[int(label)]
+            words = [word.span() for word in re.finditer(r"\S+", text)]
+            active = [bool(tag) for tag, word in re.findall(r'<span( class="active")?>(.*?)</span>', page) if word]
+            if len(active) == len(words) and any(active):
+                spans = tuple((*word, name) for word, marked in zip(words, active, strict=True) if marked)
+                marks.append(Example(text, (name,), spans))
+        return marks
+
+    def reviews(marks: list[Example]) -> list[Example]:
+        return list({row.text: Example(row.text, row.labels) for row in marks}.values())
+
+    train, test = read(6, 7), read(1)
+    return Cut(reviews(train), random.Random(0).sample(reviews(train), _YELP_DEV_ROWS), reviews(test), train + test)
 
 
 def banking77(data: Path) -> Cut:
@@ -121,6 +144,7 @@ def sst2(data: Path) -> Cut:
 
 CUTS: dict[str, Callable[[Path], Cut]] = {
     "tweets": tweets,
+    "yelp": yelp,
     "banking77": banking77,
     "agnews": agnews,
     "imdb": imdb,
