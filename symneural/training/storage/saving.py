@@ -22,8 +22,6 @@ from typing import Any
 from safetensors import SafetensorError
 from transformers.dynamic_module_utils import get_relative_import_files
 
-from modeling_symneural.hub.endpoint_files import ENDPOINT_FILES, is_users_own
-
 _WORK = ".symneural-saving"
 _CURRENT = Path(_WORK) / "current"
 # What a loader would read if the old model had it and the new one has not.
@@ -77,7 +75,6 @@ def _old_files(folder: Path, outdated: Iterable[str]) -> set[str]:
     if not (folder / "config.json").is_file():
         return set()
     names = {path.name for pattern in (*_LOADED, *outdated) for path in folder.glob(pattern)}
-    names |= {name for name in ENDPOINT_FILES if (folder / name).is_file() and not is_users_own(folder / name)}
     with suppress(OSError, ValueError, KeyError):  # a damaged model can be replaced too
         config = json.loads((folder / "config.json").read_bytes())
         for module in {reference.partition(".")[0] for reference in config["auto_map"].values()}:
@@ -149,9 +146,6 @@ def replacing_model(folder: str | Path, outdated: Iterable[str] = RUN_REPORTS) -
             if (folder / "README.md").is_file():  # saving keeps a card that is the user's own
                 shutil.copyfile(folder / "README.md", draft / "README.md")
             yield draft
-            for name in ENDPOINT_FILES:
-                if is_users_own(folder / name):
-                    (draft / name).unlink(missing_ok=True)
             mode = draft.stat().st_mode & _READ_AND_WRITE  # what the umask allows; safetensors writes 0600
             for path in draft.iterdir():
                 with path.open("rb+") as file:

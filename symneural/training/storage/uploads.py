@@ -10,8 +10,6 @@ from typing import Any
 
 from huggingface_hub import HfApi
 
-from modeling_symneural.hub.endpoint_files import ENDPOINT_FILES, write_endpoint_files
-
 from ..arguments import TreeTrainingArguments
 
 _ARGUMENTS = "training_args.bin"  # a pickle, with local paths
@@ -26,10 +24,8 @@ class Uploads:
 
     def _start(self, folder: Path, names: Sequence[str], **options: Any) -> Future[Any]:
         copy = tempfile.TemporaryDirectory()
-        for name in set(names) - {_ARGUMENTS, *ENDPOINT_FILES}:
+        for name in set(names) - {_ARGUMENTS}:
             (shutil.copytree if (folder / name).is_dir() else shutil.copyfile)(folder / name, Path(copy.name) / name)
-        if ENDPOINT_FILES.keys() & names:  # afresh, as the folder's may be the user's own, and private
-            write_endpoint_files(Path(copy.name))
 
         def upload() -> Any:
             with copy:
