@@ -14,7 +14,7 @@ setup(
         "modeling_symneural": ["py.typed"],
         "symneural": ["py.typed"],
         "symneural.comparing": ["*.html"],
-        "symneural.data": ["*.csv"],
+        "symneural.data": ["*.csv", "phrases/*"],
         "symneural.rendering": ["*.html", "*.css", "*.js"],
         "symneural.serving": ["*.html", "*.css", "*.js"],
         "symneural.hub_configs": ["*/config.json"],

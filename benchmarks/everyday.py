@@ -21,6 +21,7 @@ from symneural.inference import explained, load_pipeline
 
 from .common import benchmark_parser, run, stored, write_examples
 from .cuts import CUTS, Cut
+from .people import agreement_with_people
 from .phrasing import phrasing_scores
 from .plain_classifiers import PLAIN_CLASSIFIERS
 
@@ -32,13 +33,11 @@ def explain(pipeline: Any, examples: Sequence[Example]) -> list[dict[str, Any]]:
     return [result for _, result in explained(pipeline, examples, 32)]
 
 
-def scores_of(pipeline: Any, examples: Sequence[Example]) -> dict[str, float]:
+def scores_of(pipeline: Any, examples: Sequence[Example], marks: Sequence[Example] = ()) -> dict[str, float]:
     results = explain(pipeline, examples)
     label_scores = score_results(results, examples)
     scores = {name: label_scores[name] for name in ("accuracy", "micro_f1", "macro_f1")}
-    if marked := [row for row, example in enumerate(examples) if example.spans]:
-        on_marked = score_results([results[row] for row in marked], [examples[row] for row in marked])
-        scores["span_f1"] = on_marked["span_f1"]
+    scores |= agreement_with_people(results, marks) if marks else {}
     checks = span_checks(results, lambda texts: explain(pipeline, list(map(Example, texts))))
     return scores | checks | phrasing_scores(results)
 
@@ -64,11 +63,13 @@ def model_folder(work: Path, name: str, system: str, seed: int) -> Path:
 
 def measure(cut: Cut, folder: Path, system: str, seed: int, dev: bool, tune: bool = False) -> dict[str, Any]:
     held_out = cut.dev if dev else cut.test
+    if dev and cut.dev[0] in cut.train:
+        cut = cut._replace(train=[example for example in cut.train if example not in cut.dev])
     if system in PLAIN_CLASSIFIERS:
         return PLAIN_CLASSIFIERS[system](cut.train, held_out, folder, seed)
     costs = train(cut, folder, "--model_name_or_path", system, "--seed", seed)
     pipeline = load_pipeline(str(folder))
-    scores: dict[str, Any] = costs | scores_of(pipeline, held_out)
+    scores: dict[str, Any] = costs | scores_of(pipeline, held_out, cut.marks)
     return scores | {"tuning": tuning_of(pipeline, cut)} if tune and not dev else scores
 
 

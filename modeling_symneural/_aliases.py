@@ -49,10 +49,14 @@ MOVED = {
     **_into(_TRAINING, f"{_TRAINING}.loop", "cache_replay token_budget trainers"),
     **_into(_TRAINING, f"{_TRAINING}.models", "adapters building leaf_sources loading presets"),
     **_into(_TRAINING, f"{_TRAINING}.pretraining", "conversion"),
-    **_into(_TRAINING, f"{_TRAINING}.recipes", "fixed_pairs prior_callback probe recipe span_length threshold"),
+    **_into(_TRAINING, f"{_TRAINING}.recipes", "prior_callback recipe"),
     **_into(_TRAINING, f"{_TRAINING}.runs", "classification run scoring sources span_rows task"),
     **_into(_TRAINING, f"{_TRAINING}.storage", "checkpoints output_folder saving uploads"),
     **_into(_TRAINING, f"{_TRAINING}.teaching", "taught_rows teacher teacher_answers"),
+    **_into(f"{_MODEL}.heads", f"{_MODEL}.legacy", "additive additive_scores"),
+    **_into(f"{_MODEL}.text", f"{_MODEL}.legacy", "word_classes"),
+    f"{_TRAINING}.probe": f"{_TRAINING}.recipes.regression",
+    **{f"{_TRAINING}.{name}": f"{_TRAINING}.recipes.recipe" for name in ("fixed_pairs", "span_length", "threshold")},
 }
 
 

@@ -1,6 +1,11 @@
 import os
+import tempfile
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # no test downloads anything
+# The parsers of the tiny encoders are kept here. Workers and commands that the tests start share the folder.
+if "SYMNEURAL_TEST_ASSETS" not in os.environ:
+    _assets = tempfile.TemporaryDirectory()
+    os.environ["SYMNEURAL_TEST_ASSETS"] = os.environ["HF_ASSETS_CACHE"] = _assets.name
 os.environ["TOKENIZERS_PARALLELISM"] = "false"
 os.environ["OMP_NUM_THREADS"] = "1"
 if (os.environ.get("SYMNEURAL_DEVICE") or "cpu") == "cpu":  # or else training and the pipeline would take a GPU

@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from ..legacy.word_classes import Phrasing, find_phrasing, unpack_flags
 from ..structures.arrays import Array, at_least_float32, beside, library, like, on_host, padded, segment_sum
 from ..structures.chart import merge_orders
-from ..structures.encoding import Encoding
+from ..structures.encoding import LOOSEST_GAP, Encoding
 from ..structures.forest import Forest
+from ..text.passages import passage_starts
 from ..text.trivial_trees import trivial_scores
-from ..text.word_classes import Phrasing, find_phrasing, unpack_flags
 from ..text.words import Units, find_units, unpack_kinds
+
+_BREAK_GAP = 100.0  # the score at an empty line, which no span can afford to cross
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Batch:
     mask: np.ndarray
     units: Units
     phrasing: Phrasing | None = None
+    starts: np.ndarray | None = None  # [units], where the encoder starts afresh
 
     @cached_property
     def past_end(self) -> np.ndarray:
@@ -47,10 +51,10 @@ class Batch:
 
     @cached_property
     def sentences(self) -> Units:
-        """The same leaves, with a row for each sentence."""
-        if self.phrasing is None:
+        """The same leaves, with a row for each stretch that the encoder reads alone."""
+        if self.starts is None:
             return self.units
-        sentence = np.cumsum(self.phrasing.starts_sentence) - 1
+        sentence = np.cumsum(self.starts) - 1
         return replace(self.units, counts=np.bincount(sentence), row=sentence)
 
     @cached_property
@@ -74,6 +78,16 @@ class Batch:
             scores = padded(scores, 1, before=1).flatten()[beside(self.sentence_gaps, scores)]
         return library(scores).where(beside(self.past_end, scores), 0, at_least_float32(scores))
 
+    def phrase_scores(self, scores: Array) -> Array:
+        """`text_scores` for a phrase parser, which reads whole texts."""
+        at_break = self.units.after_break[self._following]
+        return self.text_scores(library(scores).where(beside(at_break, scores), _BREAK_GAP, scores))
+
+    def gaps_before(self, scores: Array) -> Array:
+        """From a phrase parser's scores [batch, gaps] to [units]: that of the gap before each."""
+        index = self.units.row * (scores.shape[1] + 1) + self.units.column
+        return padded(scores, 1, before=1, fill=LOOSEST_GAP).flatten()[beside(index, scores)]
+
     def fixed_scores(self, parser: str, given_splits: Array | None) -> np.ndarray:
         """[batch, gaps]: the split scores of the given trees, or else of the trivial ones that `parser` names."""
         if given_splits is None:
@@ -85,7 +99,9 @@ class Batch:
 
     def with_fixed_trees(self, parser: str, given_splits: Array | None) -> tuple["Batch", np.ndarray]:
         """The batch without its phrasing, which such trees do not follow, and `fixed_scores` with 0 in padding."""
-        return replace(self, phrasing=None), np.where(self.past_end, 0, self.fixed_scores(parser, given_splits))
+        return replace(self, phrasing=None, starts=None), np.where(
+            self.past_end, 0, self.fixed_scores(parser, given_splits)
+        )
 
     def orders(self, scores: np.ndarray) -> list[list[int]]:
         """Words close first, then bound groups, then each sentence by `scores`, then sentences in a balanced tree."""
@@ -124,12 +140,19 @@ class Batch:
 
 def find_batch(config: Any, input_ids: np.ndarray, mask: np.ndarray) -> Batch:
     """`config` is the backbone's."""
+    if config.token_kinds is None and config.source_model:
+        raise ValueError(
+            "This model was made from a preset, which does not know how its tokenizer's pieces make words. Call "
+            "model.config.backbone_config.set_vocabulary(tokenizer), or use symneural.training.build_classifier."
+        )
     kinds = unpack_kinds(config.token_kinds, config.vocab_size)
     units = find_units(input_ids, mask, kinds, whole_words=config.leaf_unit == "word")
+    if config.parser == "phrases":
+        return Batch(input_ids, mask, units, starts=passage_starts(input_ids, units, set(config.stop_tokens or ())))
     if not config.phrasing:
         return Batch(input_ids, mask, units)
     phrasing = find_phrasing(input_ids, units, unpack_flags(config.token_flags), config.fixed_pairs or ())
-    return Batch(input_ids, mask, units, phrasing)
+    return Batch(input_ids, mask, units, phrasing, phrasing.starts_sentence)
 
 
 def pool(tokens: Array, units: Units) -> Array:
@@ -147,5 +170,5 @@ def ranked(scores: np.ndarray, resolution: float) -> np.ndarray:
 
 def span_means(forest: Forest, leaves: Array) -> Array:
     """[cells, size]: the mean of each cell's leaves."""
-    sums = forest.sweep(leaves, lambda pairs, *_: pairs.sum(1))
+    sums = forest.sums(leaves)
     return sums / like((forest.end - forest.start)[:, None], sums)

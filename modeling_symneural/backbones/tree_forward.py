@@ -16,6 +16,7 @@ _PADDING = {
     "node_labels": -1,
     "node_logits": 0,
     "node_posteriors": 0,
+    "node_evidence": 0,
     "whole_words": 0,
     "subtree_logits": 0,
     "last_hidden_state": 0,

@@ -26,20 +26,21 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         pair_hidden_size: Width of the layer that reads a pair's features.
         separator_token_id: The token that the tokenizer puts after each text of a pair.
         top_down_layers: Layers of the top-down encoder; 0 leaves it out.
-        objective: "paper" (Eq. 5), "full_permutation" (Eq. 8 and 9), "grouped" (Eq. 8 over groups of gold labels), or
-            "conditional", which trains `logits` themselves. With one label for each text that makes the head
-            `additive`; with several it adds their binary cross-entropy to "grouped".
+        objective: "reasons" weighs phrases by their words' evidence; see `heads.reason_weights`. The paper's losses are
+            "paper" (Eq. 5), "full_permutation" (Eq. 8 and 9) and "grouped" (Eq. 8 over groups of gold labels); the
+            settings from `label_group_size` to `word_prior` are theirs. "conditional" is that of format version 2.
         label_group_size: Labels in such a group. The loss is exact for rows with no more than this.
         exclusive: In training a gold label must occur at least once ("none"), by Eq. 3 ("paper"), or exactly once
             ("exact").
         chart_sum: Sum the likelihood over the pruned chart, which trains the parser from the labels.
         length_prior: The cost, in nats, of a labelled span that covers the whole text.
         word_prior: The weight of a cost that depends on which words a span covers; see `span_prior`.
-        span_cost: For an additive head, what each span costs. More joins neighbours, and drops weak spans.
-        word_cost: For an additive head, what each word in a span costs. More lets only strong evidence count.
-        edge_cost: For "conditional", what a span costs for each end that is a function word or a mark.
-        evidence_scale: For an additive head, the inverse temperature of a text of one word.
-        at_most_one_label: No text has several labels, so that "conditional" is additive for multi-label data too.
+        span_cost: For "reasons", what each span costs. More joins neighbours, and drops weak spans.
+        bond_cost: For "reasons", the weight of the bonds that a span's ends cut. More gives whole phrases.
+        gap_cost: For "reasons", the weight of the loose gaps inside a span. More gives shorter spans.
+        evidence_scale: For "reasons", multiplies log X. At 1 the strongest phrase decides; more lets all words count.
+        at_most_one_label: For "reasons", a multi-label model whose labels rule each other out.
+        word_cost, edge_cost: For "conditional"; see `legacy.additive_scores`.
         word_bonus: Nats that each word in a span gains when the label tree is chosen, up to four words if it is
             positive. More puts more words in spans. It changes no label.
         self_supervised_weight: The weight of L_self; 1 is the paper's Eq. 6. It needs context-free leaves.
@@ -59,6 +60,7 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         "node_labels",
         "label_nodes",
         "node_posteriors",
+        "node_evidence",
         "last_hidden_state",
         "split_scores",
     ]
@@ -103,6 +105,8 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         evidence_scale: float = 2.0,
         at_most_one_label: bool = False,
         word_bonus: float = 0.0,
+        bond_cost: float = 1.5,
+        gap_cost: float = 0.5,
         **kwargs: Any,
     ) -> None:
         if backbone_config is None or isinstance(backbone_config, dict):
@@ -136,12 +140,14 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         self.evidence_scale = evidence_scale
         self.at_most_one_label = at_most_one_label
         self.word_bonus = word_bonus
+        self.bond_cost = bond_cost
+        self.gap_cost = gap_cost
         super().__init__(**kwargs)
         self.check()
 
     @property
     def uses_chart(self) -> bool:
-        return self.chart_sum and self.head == "yield" and self.backbone_config.has_chart
+        return self.chart_sum and self.head == "yield" and not self.gives_reasons and self.backbone_config.has_chart
 
     def check(self) -> None:
         """Raise a `ValueError` that names the first setting that makes no sense."""
@@ -151,9 +157,9 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
             raise ValueError(f"A pair of texts is classified from its two roots, so the head cannot be {self.head!r}.")
         if self.head == "mil" and self.multi_label:
             raise ValueError("The head 'mil' gives exactly one label. For multi-label data use 'mimll'.")
-        self._require("objective", "grouped", "paper", "full_permutation", "conditional")
+        self._require("objective", "reasons", "grouped", "paper", "full_permutation", "conditional")
         self._require("at_most_one_label", True, False)
-        self._require_at_least(0.0, "span_cost", "word_cost", "edge_cost", "evidence_scale")
+        self._require_at_least(0.0, "span_cost", "bond_cost", "gap_cost", "word_cost", "edge_cost", "evidence_scale")
         self._require("label_group_size", *range(1, MAX_PERMUTATION_LABELS + 1))
         self._require("exclusive", "none", "paper", "exact")
         self._require("chart_sum", True, False)
@@ -170,6 +176,8 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
             raise ValueError(f"logit_temperature must be a number above 0, not {self.logit_temperature!r}.")
         if not isinstance(self.word_bonus, int | float) or not math.isfinite(self.word_bonus):
             raise ValueError(f"word_bonus must be a number, not {self.word_bonus!r}.")
+        if self.gives_reasons and self.decoding == "paper":
+            raise ValueError("The decoding 'paper' needs one of the paper's objectives, such as 'grouped'.")
         if self.top_down_layers:
             self.backbone_config.check_attention()
         if self.self_supervised_weight:

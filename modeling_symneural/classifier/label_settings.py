@@ -28,8 +28,20 @@ class LabelSettings:
         return self.head == "mimll" or (self.head == "root" and self.multi_label)
 
     @property
+    def gives_reasons(self) -> bool:
+        """Whether the head is that of `heads.reason_head`."""
+        return self.head == "yield" and self.objective == "reasons"
+
+    @property
+    def reads_phrase_states(self) -> bool:
+        """The head for reasons has no use for a state that is only the mean of some words'."""
+        backbone = self.backbone_config
+        averaged = getattr(backbone, "composer", None) == "mean" and backbone.leaf_unit == "word"
+        return not (self.gives_reasons and averaged and not self.top_down_layers)
+
+    @property
     def additive(self) -> bool:
-        """Whether a span scores the sum of its words' evidence; see `heads.additive`."""
+        """Whether the head is that of `legacy.additive_scores`."""
         one_label = self.at_most_one_label or not self.multi_label
         return self.head == "yield" and self.objective == "conditional" and one_label
 

@@ -18,16 +18,27 @@ from ..heads.baseline_heads import InstanceHead, RootHead
 from ..heads.decoding import UNVISITED
 from ..heads.gold_spans import boundary_losses, mark_words
 from ..heads.head import Cells, Head, Supervision
+from ..heads.reason_head import ReasonHead
 from ..heads.sentence_pairs import PairHead, pair_masks
 from ..heads.span_prior import WordCosts
 from ..heads.yield_head import YieldHead
+from ..legacy.conditional_heads import AdditiveHead, ConditionalHead
 from ..pipeline.pipeline_span_explanation import SpanExplanationPipeline  # noqa: F401  (saving copies only imported files)
 from ..structures.encoding import BackboneResult, Encoding
 from .configuration_symneural import SymNeuralConfig
 from .top_down import TopDownEncoder
 
 BACKBONES = {model.config_class.model_type: model for model in (FastR2D2Model, LatentTreeModel)}
-_HEADS = {"yield": YieldHead, "root": RootHead, "mil": InstanceHead, "mimll": InstanceHead}
+
+
+def _head_class(config: SymNeuralConfig) -> type[Any]:
+    if config.sentence_pairs:
+        return PairHead
+    if config.head != "yield":
+        return RootHead if config.head == "root" else InstanceHead
+    if config.objective == "conditional":
+        return AdditiveHead if config.additive else ConditionalHead
+    return ReasonHead if config.gives_reasons else YieldHead
 
 
 @dataclass
@@ -47,8 +58,10 @@ class SymNeuralClassifierOutput(ModelOutput):
             single-label model's are log-probabilities that the subtree yields that label alone.
         label_nodes: `[batch, num_labels]`, from the heads other than "yield": the one node that explains each
             predicted label, and -1 for the other labels. Several labels may share a node.
-        node_posteriors: `[batch, nodes, num_labels + 2]`, from an additive head along with `subtree_logits`: the
+        node_posteriors: `[batch, nodes, num_labels + 2]`, under "conditional" along with `subtree_logits`: the
             probabilities of what a node does, given that its subtree yields one label or none.
+        node_evidence: `[batch, nodes, num_labels]`, under "reasons" along with `subtree_logits`: the evidence that
+            stands out in each node's words, from which the pipeline takes cores and shares.
         whole_words: `[batch, nodes]`, on request: true for a node that is neither padding nor a part of a word.
 
     A model for pairs of texts gives `logits`, and `node_spans` with the first text's nodes and then the second's.
@@ -63,6 +76,7 @@ class SymNeuralClassifierOutput(ModelOutput):
     label_nodes: Tensor | None = None
     node_posteriors: Tensor | None = None
     whole_words: Tensor | None = None
+    node_evidence: Tensor | None = None
 
 
 class _LossTerm(NamedTuple):
@@ -81,6 +95,8 @@ class _Targets(NamedTuple):
     gold_spans: Tensor | None
     rejected_spans: Tensor | None
     probabilities: Tensor | None
+    row_weights: Tensor | None
+    loss_floor: float | None
 
 
 class SymNeuralPreTrainedModel(BackboneHolder):
@@ -130,7 +146,6 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         word_costs: The training set's counts, without which `config.word_prior` has no effect. They are not saved.
         class_weights: `[num_labels + 1]`, the weight in the loss of a row with that label and, last, with none. A row
             with several labels takes the largest. They are not saved either.
-        loss_floor: A row whose loss is below this counts as learned, and gets no gradient. Nor is it saved.
     """
 
     is_classifier = True
@@ -138,13 +153,12 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
     def __init__(self, config: SymNeuralConfig) -> None:
         super().__init__(config)
         self.symneural = SymNeuralModel(config)
-        self.head: Head = (PairHead if config.sentence_pairs else _HEADS[config.head])(config)
+        self.head: Head = _head_class(config)(config)
         # Top-down states exist on one tree only, so a second, bottom-up head teaches the parser on the chart.
-        self.chart_head = YieldHead(config) if config.uses_chart and config.top_down_layers else None
+        self.chart_head = _head_class(config)(config) if config.uses_chart and config.top_down_layers else None
         self.prior_scale = 1.0
         self.word_costs: WordCosts | None = None
         self.class_weights: np.ndarray | None = None
-        self.loss_floor: float | None = None
         self.post_init()
 
     def train(self, mode: bool = True) -> "SymNeuralForSequenceClassification":
@@ -161,8 +175,8 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         count = self.config.num_labels
         values = labels.detach().cpu().double().numpy()
         if values.shape == (batch_size, count) or (count == 1 and values.shape == (batch_size,)):
-            if not np.isin(values, (0, 1)).all():
-                raise ValueError("Multi-hot labels must be 0 or 1.")
+            if not np.isin(values, (0, 1, -100)).all():
+                raise ValueError("Multi-hot labels must be 0 or 1, or -100 for one that is unknown.")
             gold, kind = values.reshape(batch_size, count) == 1, "multi_label_classification"
         elif values.shape in ((batch_size,), (batch_size, 1)):
             if not np.isin(values, [-100, *range(count)]).all():
@@ -190,7 +204,9 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
             probabilities = given.probabilities.detach().cpu().double().numpy()
             if probabilities.shape != gold.shape or not ((probabilities >= 0) & (probabilities <= 1)).all():
                 raise ValueError(f"target_probabilities must have the shape {list(gold.shape)}, and lie in [0, 1].")
-        return Supervision(gold, given.neutral, self.prior_scale, self.word_costs, marks, probabilities)
+        unknown = given.labels.reshape(batch_size, -1).cpu().numpy() == -100
+        unknown = unknown if unknown.shape == gold.shape and unknown.any() else None
+        return Supervision(gold, given.neutral, self.prior_scale, self.word_costs, marks, probabilities, unknown)
 
     def _loss(self, result: BackboneResult, cells: Cells | None, given: _Targets) -> Tensor:
         config, labels, terms = self.config, given.labels, []
@@ -205,18 +221,21 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         has_words = terms[0].encoding.has_words.reshape(-1, texts)
         target = self._supervision(given, terms[0].encoding, len(has_words))
         losses = torch.stack([head.row_losses(config, part, own, target) for head, part, own in terms]).sum(0)
-        if target.marks is not None and result.chart is not None and result.split_scores is not None:
-            losses = losses + boundary_losses(result.split_scores, result.chart, target.marks)
-        if self.loss_floor is not None:
-            losses = losses.clamp(min=self.loss_floor)
+        parsed = terms[0].encoding
+        if target.marks is not None and (result.chart or parsed.gaps) is not None and result.split_scores is not None:
+            losses = losses + boundary_losses(result.split_scores, parsed, target.marks)
+        if given.loss_floor is not None:
+            losses = losses.clamp(min=given.loss_floor)
         if result.parser_loss is not None:
             losses = losses + result.parser_loss(losses.repeat_interleave(texts)).view(-1, texts).sum(1)
         # A text with no words has nothing to learn from.
         weights = has_words.any(1)
         if self.class_weights is not None:
             weights = weights * (np.column_stack([target.gold, ~target.gold.any(1)]) * self.class_weights).max(1)
+        if given.row_weights is not None:
+            weights = weights * given.row_weights.cpu().numpy()
         losses = losses * torch.as_tensor(weights, dtype=losses.dtype, device=losses.device)
-        counted = (labels.reshape(len(losses), -1)[:, 0] != -100).to(losses.device)
+        counted = (labels.reshape(len(losses), -1) != -100).any(1).to(losses.device)
         return (losses * counted).sum() / counted.sum().clamp(min=1)
 
     def _with_chart_gradient(self, logits: Tensor, chart: Encoding) -> Tensor:
@@ -242,11 +261,14 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         gold_spans: Tensor | None = None,
         rejected_spans: Tensor | None = None,
         target_probabilities: Tensor | None = None,
+        row_weights: Tensor | None = None,
+        loss_floor: float | None = None,
         **kwargs: Any,
     ) -> SymNeuralClassifierOutput:
         """
         Args:
             labels: Class ids `[batch]`, or multi-hot `[batch, num_labels]` of any dtype, where a row may be all 0.
+                -100 stands for a class or a label that is unknown, and takes no part in the loss.
             inputs_embeds, given_splits: As for `FastR2D2Model`.
             neutral: `[batch]`, true for texts that say nothing: all their nodes learn φ_NT, whatever their label.
             loss_only: Skip the prediction, which a training step does not need.
@@ -258,6 +280,8 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
                 that has spans in a row covers their words and no others. The row's other labels train as without.
             rejected_spans: In the same form, words that do not carry a label.
             target_probabilities: `[batch, num_labels]`, a teacher's, for `logits` to match. `labels` are its decisions.
+            row_weights: `[batch]`, multiplies each row's loss.
+            loss_floor: A row whose loss is below this counts as learned, and gets no gradient.
         """
         config = self.config
         if loss_only and labels is None:
@@ -281,6 +305,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
             given_splits=given_splits,
             tree=not (loss_only and chart and self.chart_head is None),
             chart=chart,
+            **({} if config.reads_phrase_states else {"compose": False}),
         )
         tree = result.tree
         cells = None if tree is None else self.head(tree)
@@ -288,7 +313,9 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         loss = None
         if labels is not None:
             loss = self._loss(
-                result, cells, _Targets(labels, neutral, gold_spans, rejected_spans, target_probabilities)
+                result,
+                cells,
+                _Targets(labels, neutral, gold_spans, rejected_spans, target_probabilities, row_weights, loss_floor),
             )
             if config.self_supervised_weight:  # Eq. 6
                 if input_ids is None:
@@ -319,5 +346,6 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
             subtree_logits=pad(found.subtree_logits if output_subtree_logits else None, 0),
             label_nodes=found.label_nodes,
             node_posteriors=pad(found.node_posteriors if output_subtree_logits else None, 0),
+            node_evidence=pad(found.node_evidence if output_subtree_logits else None, 0),
             whole_words=pad(tree.whole_words if output_whole_words else None, False),
         )

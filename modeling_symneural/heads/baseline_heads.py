@@ -21,11 +21,12 @@ if TYPE_CHECKING:
 _NEVER = -1e4  # the logit of φ_T and φ_NT, which these heads lack
 
 
-def plain_losses(logits: Tensor, gold: np.ndarray, independent: bool) -> Tensor:
+def plain_losses(logits: Tensor, gold: np.ndarray, independent: bool, unknown: np.ndarray | None = None) -> Tensor:
     """[batch]: the cross-entropy of a softmax, or with `independent` labels that of a sigmoid for each."""
     targets = torch.as_tensor(gold, dtype=logits.dtype, device=logits.device)
     if independent:
-        return F.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(1)
+        known = None if unknown is None else torch.as_tensor(~unknown).to(logits)
+        return F.binary_cross_entropy_with_logits(logits, targets, known, reduction="none").sum(1)
     return F.cross_entropy(logits, targets, reduction="none")
 
 
@@ -42,7 +43,7 @@ class _OneNodeHead(Head):
 
     def row_losses(self, config: SymNeuralConfig, encoding: Encoding, cells: Cells, target: Supervision) -> Tensor:
         logits = _NodeTables(*cells).subtree[torch.as_tensor(encoding.forest.roots, device=cells.device)]
-        return plain_losses(logits, target.wanted, config.independent_labels)
+        return plain_losses(logits, target.wanted, config.independent_labels, target.unknown)
 
     def predict(self, config: SymNeuralConfig, tree: Encoding, cells: Cells) -> Prediction:
         forest, device, tables = tree.forest, cells.device, _NodeTables(*cells)

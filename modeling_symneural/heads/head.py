@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from ..structures.encoding import Encoding
@@ -32,6 +34,7 @@ class Supervision:
     word_costs: WordCosts | None
     marks: WordMarks | None = None
     probabilities: np.ndarray | None = None  # [batch, num_labels], a teacher's
+    unknown: np.ndarray | None = None  # [batch, num_labels], boolean: labels that take no part in the row's loss
 
     @property
     def wanted(self) -> np.ndarray:
@@ -50,3 +53,11 @@ class Head(nn.Module):
 
     def predict(self, config: SymNeuralConfig, tree: Encoding, cells: Cells) -> Prediction:
         raise NotImplementedError
+
+
+def read_on_host(read: Callable[..., Prediction], config: SymNeuralConfig, tree: Encoding, cells: Cells) -> Prediction:
+    """`read` takes tensors or arrays. Its many small steps cost less in numpy, so it gets that where it can."""
+    if cells.requires_grad or not cells.is_cpu:
+        return read(config, tree, cells)
+    found = read(config, tree, cells.numpy())
+    return Prediction._make(None if part is None else torch.from_numpy(part) for part in found)

@@ -1,9 +1,12 @@
 """Training losses for gold label sets, built from the recursions of `yield_dp`. Each returns one loss for each row."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
 
+from ..structures.log_space import IMPOSSIBLE
 from .limits import MAX_PERMUTATION_LABELS
 from .yield_dp import NodeScores, exact_groups, label_presence, nothing_outside
 
@@ -26,11 +29,21 @@ def neutral_loss(node_logits: Tensor, rows: np.ndarray) -> Tensor:
     return torch.zeros_like(counts).index_add_(0, torch.as_tensor(rows, device=counts.device), losses) / counts
 
 
-def presence_loss(scores: NodeScores, wanted: np.ndarray) -> Tensor:
+def presence_loss(scores: NodeScores, wanted: np.ndarray, unknown: np.ndarray | None = None) -> Tensor:
     """The binary cross-entropy of a multi-label model's `logits` against probabilities, summed over the labels."""
     absent, present = label_presence(scores).unbind(-1)
-    share = torch.as_tensor(wanted, dtype=present.dtype, device=present.device)
-    return -(share * present + (1 - share) * absent).sum(-1)
+    shares = np.stack([wanted, 1 - wanted]) * (1 if unknown is None else ~unknown)
+    yes, no = torch.as_tensor(shares, dtype=present.dtype, device=present.device)
+    return -(yes * present + no * absent).sum(-1)
+
+
+def leaving_open(scores: NodeScores, unknown: np.ndarray | None) -> NodeScores:
+    """Scores under which a row's unknown labels [batch, num_labels] count as silence, and so may occur or not."""
+    if unknown is None:
+        return scores
+    is_open = torch.as_tensor(unknown[scores.forest.row], device=scores.labels.device)
+    silent = torch.logaddexp(scores.silent, scores.labels.masked_fill(~is_open, IMPOSSIBLE).logsumexp(1))
+    return replace(scores, labels=scores.labels.masked_fill(is_open, IMPOSSIBLE), silent=silent)
 
 
 def paper_loss(scores: NodeScores, with_prior: NodeScores, gold: np.ndarray, exclusive: str) -> Tensor:

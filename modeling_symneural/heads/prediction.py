@@ -20,6 +20,7 @@ class Prediction(NamedTuple):
     subtree_logits: Array | None = None  # [cells, num_labels]
     label_nodes: Array | None = None  # [batch, num_labels]
     node_posteriors: Array | None = None  # [cells, num_labels + 2]
+    node_evidence: Array | None = None  # [cells, num_labels]
 
 
 def without_empty_texts(logits: Array, encoding: Encoding, num_labels: int) -> Array:

@@ -44,7 +44,7 @@ class PairHead(Head):
         return at_least_float32(self.output(self.dense(self.dropout(features)).relu()))
 
     def row_losses(self, config: SymNeuralConfig, encoding: Encoding, cells: Cells, target: Supervision) -> Tensor:
-        return plain_losses(cells, target.wanted, config.multi_label)
+        return plain_losses(cells, target.wanted, config.multi_label, target.unknown)
 
     def predict(self, config: SymNeuralConfig, tree: Encoding, cells: Cells) -> Prediction:
         return Prediction(cells)

@@ -116,7 +116,6 @@ def with_span_prior(
     length_prior: float,
     word_prior: float = 0.0,
     costs: WordCosts | None = None,
-    edge_cost: float = 0.0,
 ) -> NodeScores:
     """Multiply each cell's task-label probabilities by exp(-its cost)."""
     forest, words = encoding.forest, encoding.words
@@ -126,8 +125,6 @@ def with_span_prior(
         totals = np.pad(each.cumsum(0, dtype=np.float64), ((1, 0), (0, 0)))
         cost = cost + word_prior * (totals[encoding.first_word + words] - totals[encoding.first_word])
     cost = cost / words[forest.roots][forest.row, None]
-    if encoding.weak_edges is not None:
-        cost = cost + edge_cost * encoding.weak_edges[:, None]
     return replace(
         scores, labels=scores.labels - torch.as_tensor(cost, dtype=scores.labels.dtype, device=scores.labels.device)
     )

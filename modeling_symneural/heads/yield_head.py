@@ -7,20 +7,18 @@ from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from ..structures.encoding import Encoding
 from ..structures.log_space import at_least_float32
 from ..structures.tensor_ops import gelu
-from .additive import additive_losses
 from .baseline_heads import plain_losses
 from .gold_spans import WordMarks, agreeing, with_bonus
-from .head import Cells, Head, Prediction, Supervision
-from .objectives import full_permutation_loss, grouped_loss, neutral_loss, paper_loss, presence_loss
-from .prediction import span_bonus
+from .head import Cells, Head, Prediction, Supervision, read_on_host
+from .objectives import full_permutation_loss, grouped_loss, leaving_open, neutral_loss, paper_loss, presence_loss
+from .prediction import span_bonus, without_empty_texts
 from .span_prior import with_span_prior
 from .yield_dp import NodeScores, nothing_outside, single_label_logits
-from .yield_reading import cell_logits, node_scores, read_prediction, text_logits
+from .yield_reading import node_scores, read_prediction, text_logits
 
 if TYPE_CHECKING:
     from ..classifier.configuration_symneural import SymNeuralConfig
@@ -38,25 +36,6 @@ class LabelOutput(nn.Linear):
             with torch.no_grad():
                 self.bias.zero_()
                 self.bias[-1] = math.log(_FIRST_DESCENT / (1 - _FIRST_DESCENT) * (self.out_features - 1))
-
-
-class LinearEvidence(nn.Module):
-    """A linear classifier over a leaf encoder's states, which is fitted before training and then stays as it is."""
-
-    weight: Tensor
-    bias: Tensor
-
-    def __init__(self, features: int, labels: int) -> None:
-        super().__init__()
-        self.register_buffer("weight", torch.zeros(labels, features))
-        self.register_buffer("bias", torch.zeros(labels))
-
-    def reset_parameters(self) -> None:
-        nn.init.zeros_(self.weight)
-        nn.init.zeros_(self.bias)
-
-    def forward(self, features: Tensor) -> Tensor:
-        return F.linear(features, self.weight, self.bias)
 
 
 def _with_spans(
@@ -83,29 +62,37 @@ class YieldHead(Head):
         self.dense = nn.Linear(backbone.hidden_size, backbone.hidden_size)
         self.dropout = nn.Dropout(backbone.hidden_dropout_prob)
         self.output = LabelOutput(backbone.hidden_size, config.num_labels + 2)
-        features = backbone.feature_size if config.objective == "conditional" else 0
-        self.linear = LinearEvidence(features, config.num_labels) if features else None
 
     def score_states(self, states: Tensor) -> Tensor:
         return at_least_float32(self.output(self.dropout(gelu(self.dense(states)))))
 
     def forward(self, encoding: Encoding) -> Cells:
         """[cells, num_labels + 2]: the task labels, then φ_T, then φ_NT."""
-        evidence = None if self.linear is None else self.linear(encoding.features)
-        return cell_logits(encoding, self.score_states(encoding.states), evidence)
+        logits = self.score_states(encoding.states)
+        return without_empty_texts(logits, encoding, logits.shape[1] - 2)
 
     def logits(self, config: SymNeuralConfig, encoding: Encoding, cells: Cells) -> Tensor:
         """[batch, num_labels] of a tree, or of a chart, where they are a sum over its trees."""
         return text_logits(config, encoding, cells)
 
-    def row_losses(self, config: SymNeuralConfig, encoding: Encoding, cells: Cells, target: Supervision) -> Tensor:
-        if config.additive:
-            return additive_losses(config, encoding, cells, target)
-        gold, words = target.gold, encoding.words[encoding.forest.roots]
-        scores, conditional = node_scores(encoding, cells), config.objective == "conditional"
+    def with_prior(
+        self, config: SymNeuralConfig, encoding: Encoding, scores: NodeScores, target: Supervision
+    ) -> NodeScores:
         priors = config.length_prior * target.prior_scale, config.word_prior * target.prior_scale
-        edge_cost = config.edge_cost * target.prior_scale if conditional else 0.0
-        with_prior = with_span_prior(scores, encoding, *priors, target.word_costs, edge_cost)
+        return with_span_prior(scores, encoding, *priors, target.word_costs)
+
+    def label_losses(self, config: SymNeuralConfig, scores: NodeScores, target: Supervision) -> Tensor | float:
+        """The cross-entropy of `logits` against a teacher's probabilities."""
+        if target.probabilities is None:
+            return 0.0
+        if config.multi_label:
+            return presence_loss(scores, target.wanted, target.unknown)
+        return plain_losses(single_label_logits(scores), target.wanted, independent=False)
+
+    def row_losses(self, config: SymNeuralConfig, encoding: Encoding, cells: Cells, target: Supervision) -> Tensor:
+        gold, words = target.gold, encoding.words[encoding.forest.roots]
+        scores = node_scores(encoding, cells)
+        with_prior = leaving_open(self.with_prior(config, encoding, scores, target), target.unknown)
         total: Tensor | float = 0.0
         if target.marks is not None:
             with_prior, total = _with_spans(config, scores, with_prior, encoding, target.marks)
@@ -116,17 +103,10 @@ class YieldHead(Head):
             losses = full_permutation_loss(with_prior, gold, words, config.exclusive)
         else:
             losses = grouped_loss(with_prior, gold, words, config.exclusive, config.label_group_size)
-        losses = losses + total
-        if config.multi_label and (conditional or target.probabilities is not None):
-            losses = losses + presence_loss(scores, target.wanted)
-        elif target.probabilities is not None:
-            losses = losses + plain_losses(single_label_logits(scores), target.wanted, independent=False)
+        losses = losses + total + self.label_losses(config, scores, target)
         if target.neutral is None:
             return losses
         return torch.where(target.neutral.bool().to(losses.device), neutral_loss(cells, encoding.forest.row), losses)
 
     def predict(self, config: SymNeuralConfig, tree: Encoding, cells: Cells) -> Prediction:
-        if cells.requires_grad or not cells.is_cpu:
-            return read_prediction(config, tree, cells)
-        found = read_prediction(config, tree, cells.numpy())  # its many small steps cost less in numpy
-        return Prediction._make(None if part is None else torch.from_numpy(part) for part in found)
+        return read_on_host(read_prediction, config, tree, cells)

@@ -121,8 +121,9 @@ class Explainer:
         **_: Any,
     ) -> list[dict[str, Any]]:
         outputs = {name: values if name == "rows" else np.asarray(values) for name, values in model_outputs.items()}
+        config = self.model.config.with_threshold(threshold)
         if "node_logits" in outputs:
-            return text_results(self.model.config, outputs, top_k, trees=return_tree, details=return_details)
+            return text_results(config, outputs, top_k, trees=return_tree, details=return_details)
         if return_tree or return_details:
             raise ValueError("A model for pairs labels no phrases, so it has no label tree and no details to show.")
-        return pair_results(self.model.config.with_threshold(threshold), outputs, top_k)
+        return pair_results(config, outputs, top_k)

@@ -1,6 +1,8 @@
 """Turn a decoded label tree into plain data that points into the user's own string."""
 
+import math
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +17,7 @@ from .joined_words import Stop, join_words
 
 TERMINAL, NONTERMINAL = "φ_T", "φ_NT"
 _SHOWN_PROBABILITY = 0.005
+_CORE_SHARE = 0.5  # a core has at least this much of the evidence of its span's strongest word
 _LONGEST_WORD = 2048  # characters, as in a long URL; so far a word is followed where a text was cut inside it
 
 
@@ -55,6 +58,24 @@ class LabelTree:
     stops: Sequence[tuple[int, int]]  # the node and the label of each span
     single_label: bool = False
     stop_scores: Sequence[float] | None = None  # the spans' scores, where their nodes no longer have them
+    evidence: np.ndarray | None = None  # [tokens + 1, num_labels], that of all words before each token
+    unplaced: Sequence[int] = ()  # the labels that are given although no phrase carries them
+
+    def with_evidence(self, evidence: np.ndarray, given: Sequence[int]) -> "LabelTree":
+        """For the objective "reasons". evidence: [nodes, num_labels]."""
+        by_token = np.zeros((max(len(self.offsets), 1) + 1, evidence.shape[1]))
+        by_token[self.tokens[self._words, 0] + 1] = evidence[self._words]
+        placed = {label for _, label in self.stops}
+        return replace(self, evidence=by_token.cumsum(0), unplaced=[label for label in given if label not in placed])
+
+    def _evidence_of(self, nodes: Sequence[int], label: int) -> np.ndarray:
+        assert self.evidence is not None
+        before, through = self.evidence[self.tokens[nodes].T, label]
+        return through - before
+
+    @cached_property
+    def _given(self) -> set[int]:
+        return {*self.unplaced, *(label for _, label in self.stops)}
 
     @cached_property
     def _written(self) -> WrittenWords:
@@ -120,26 +141,37 @@ class LabelTree:
     def _span(self, node: int, label: int, score: float) -> dict[str, Any]:
         return {"label": self.names[label], "score": float(score), **self._phrase(node)}
 
-    def _inside(self, top: int, label: int) -> dict[str, Any]:
-        """A span's cores and flips. A node carries the label that its subtree yields with a probability over 1/2."""
+    def _carried(self, top: int, label: int) -> dict[int, int]:
+        """For each node of a span, the label that its subtree yields with a probability over 1/2, or -1."""
         nodes = range(top, self._after[top])
         yields = self.yields[nodes]
-        carried = dict(zip(nodes, np.where(yields.max(1) > 0.5, yields.argmax(1), -1).tolist(), strict=True))
-        carried[top] = label
-        carriers = [node for node in nodes if carried[node] == label]
+        return dict(zip(nodes, np.where(yields.max(1) > 0.5, yields.argmax(1), -1).tolist(), strict=True)) | {
+            top: label
+        }
+
+    def _cores(self, top: int, label: int) -> list[dict[str, Any]]:
+        """A span's words with the most evidence. A head that has none gives the smallest nodes that carry the label."""
+        end = self._after[top]
+        if self.evidence is not None:
+            words = self._words[bisect_left(self._words, top) : bisect_left(self._words, end)]
+            evidence = self._evidence_of(words, label).tolist()
+            strong = [
+                (node, own) for node, own in zip(words, evidence, strict=True) if own >= _CORE_SHARE * max(evidence)
+            ]
+            return [self._span(node, label, -math.expm1(-own)) for node, own in strong]
+        carriers = [node for node, carried in self._carried(top, label).items() if carried == label]
         # In pre-order, a carrier's next carrier is inside it if any is.
-        cores = [
-            node
-            for node, after in zip(carriers, [*carriers[1:], nodes.stop], strict=True)
-            if after >= self._after[node]
-        ]
-        flips = []
-        for node in nodes:
+        cores = [node for node, after in pairwise([*carriers, end]) if after >= self._after[node]]
+        return [self._span(node, label, self.yields[node, label]) for node in cores]
+
+    def _flips(self, top: int, label: int) -> list[dict[str, Any]]:
+        """The nodes of a span that carry a label which neither of their children does."""
+        carried, flips = self._carried(top, label), []
+        for node, own in carried.items():
             below = [carried[child] for child in self._children(node)]
-            if carried[node] >= 0 and carried[node] not in below and max(below, default=-1) >= 0:
-                flip = self._span(node, carried[node], self.yields[node, carried[node]])
-                flips.append(flip | {"from": self.names[max(below)]})
-        return {"cores": [self._span(node, label, self.yields[node, label]) for node in cores], "flips": flips}
+            if own >= 0 and own not in below and max(below, default=-1) >= 0:
+                flips.append(self._span(node, own, self.yields[node, own]) | {"from": self.names[max(below)]})
+        return flips
 
     def _ranking(self, label: int) -> list[dict[str, Any]]:
         """The paper's section 4.2: all words of the child with more of the label come before those of the other.
@@ -158,6 +190,10 @@ class LabelTree:
 
     def _evidence(self, label: int) -> list[dict[str, Any]]:
         """All words by their own probability of the label. Where a text has one label, any other counts against it."""
+        if self.evidence is not None:
+            own = self._evidence_of(self._words, label)
+            order = np.argsort(-own, kind="stable").tolist()
+            return [self._phrase(self._words[word]) | {"score": -math.expm1(-own[word])} for word in order]
         scores = self.probabilities[:, label]
         if self.single_label:
             scores = scores - np.delete(self.probabilities[:, :-2], label, 1).sum(1)
@@ -169,14 +205,37 @@ class LabelTree:
         return [
             {"label": self.names[label], "score": float(scores[label])}
             | ({"ranking": self._ranking(label), "evidence": self._evidence(label)} if details else {})
-            for label in sorted({label for _, label in self.stops}, key=lambda label: (-scores[label], label))
+            for label in sorted(self._given, key=lambda label: (-scores[label], label))
         ]
 
     def spans(self, *, details: bool = False) -> list[dict[str, Any]]:
-        return [
-            self._span(node, label, score) | (self._inside(node, label) if details else {})
+        """In the order of the text, and then an empty one for each label that no phrase carries."""
+        weights = [
+            score if self.evidence is None else float(self._evidence_of([node], label)[0])
             for node, label, score in self._stops
         ]
+        totals = dict.fromkeys(self._given, 0.0)
+        for stop, weight in zip(self._stops, weights, strict=True):
+            totals[stop.label] += weight
+        spans = []
+        for (node, label, score), weight in zip(self._stops, weights, strict=True):
+            span = self._span(node, label, score)
+            drawn = bool(span["text"])
+            span["share"] = weight / totals[label] if drawn and weight else 0.0
+            span["cores"] = self._cores(node, label) if drawn else []
+            spans.append(span | ({"flips": self._flips(node, label)} if details else {}))
+        for label in self.unplaced:
+            empty = {
+                "label": self.names[label],
+                "score": 0.0,
+                "start": 0,
+                "end": 0,
+                "text": "",
+                "share": 0.0,
+                "cores": [],
+            }
+            spans.append(empty | ({"flips": []} if details else {}))
+        return spans
 
     def _speaking_for(self, label: int) -> list[dict[str, Any]]:
         """The widest phrases that would more likely than not be a span of the label, or else the likeliest one."""
@@ -194,7 +253,7 @@ class LabelTree:
         """The most probable labels that were not given, each with the spans that speak for it."""
         return [
             {"label": self.names[label], "score": float(scores[label]), "spans": self._speaking_for(label)}
-            for label in labels_not_given(scores, {label for _, label in self.stops}, top_k)
+            for label in labels_not_given(scores, self._given, top_k)
         ]
 
     @cached_property

@@ -33,6 +33,7 @@ def text_results(
         own = (_sigmoid if config.independent_labels else _softmax)(outputs["node_logits"])
     subtree = _sigmoid(subtree) if multi_label else np.exp(subtree, dtype=np.float64)
     parts = [outputs["node_spans"], own, subtree, outputs["node_labels"]]
+    given = config.chosen_labels(outputs["logits"]) if "node_evidence" in outputs else None
     results = []
     for row, (item, offsets, cut) in enumerate(outputs["rows"]):
         tokens, probabilities, yields, decoded = (part[row, nodes[row]] for part in parts)
@@ -41,9 +42,10 @@ def text_results(
             stops = sorted((int(nodes[row, :node].sum()), label) for label, node in places if node >= 0)
         else:
             stops = [stop for stop in enumerate(decoded.tolist()) if 0 <= stop[1] < len(names) - 2]
-        tree = LabelTree(
-            item.text, offsets, names, tokens, probabilities, yields, decoded, stops, not multi_label
-        ).in_written_words()
+        tree = LabelTree(item.text, offsets, names, tokens, probabilities, yields, decoded, stops, not multi_label)
+        if given is not None:
+            tree = tree.with_evidence(outputs["node_evidence"][row, nodes[row]], given[row])
+        tree = tree.in_written_words()
         labels, spans = tree.labels(scores[row], details=details), tree.spans(details=details)
         results.append({"text": item.text, "truncated": cut, "labels": labels, "spans": spans})
         if top_k != 0:

@@ -4,6 +4,7 @@ Training runs them on tensors. A prediction on the host runs them on arrays, whi
 call. Where both libraries spell an operation alike, `library(values)` gives it.
 """
 
+import math
 import sys
 from collections.abc import Sequence
 from itertools import accumulate
@@ -97,6 +98,19 @@ def logaddexp(first: Either, second: Either) -> Either:
     if not isinstance(first, np.ndarray) or first.size < _MANY:
         return library(first).logaddexp(first, second)
     return np.maximum(first, second) + np.log1p(np.exp(np.maximum(-np.abs(first - second), LOWEST_EXPONENT)))
+
+
+def softplus(values: Either) -> Either:
+    """log(1 + exp(x))"""
+    if not isinstance(values, np.ndarray):
+        return library(values).nn.functional.softplus(values)
+    return np.maximum(values, 0) + np.log1p(np.exp(np.maximum(-np.abs(values), LOWEST_EXPONENT)))
+
+
+def log_expm1(values: Either) -> Either:
+    """log(exp(x) - 1), which undoes `softplus`. At 0 it is `LOWEST_EXPONENT`."""
+    xp, values = library(values), values.clip(min=math.exp(LOWEST_EXPONENT))
+    return values + xp.log(-xp.expm1(-values))
 
 
 def logsumexp(values: Either) -> Either:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,13 +14,15 @@ from .forest import Forest
 if TYPE_CHECKING:
     from torch import Tensor
 
+LOOSEST_GAP = math.log(16)  # a phrase parser's score between sentences, and at the ends of a text
+
 
 @dataclass(frozen=True)
 class Encoding:
     """What a backbone hands to a head: trees or charts, with a state for each cell."""
 
     forest: Forest
-    states: Tensor  # [cells, hidden]
+    states: Tensor  # [cells, hidden], or [leaves, hidden] where nothing was composed
     spans: np.ndarray  # [cells, 2], half-open positions in `input_ids`
     words: np.ndarray  # [cells], the words that a cell touches. One word, or one bound group, is a leaf to the head.
     first_word: np.ndarray  # [cells], counted across the batch
@@ -27,9 +30,10 @@ class Encoding:
     log_weights: Tensor | None = None  # [candidates] of a chart, summing to one in each cell
     bottom_up: Tensor | None = None  # [cells, hidden], where `states` are top-down
     features: Tensor | None = None  # [leaves, width], a leaf encoder's own states
-    weak_edges: np.ndarray | None = None  # [cells], how many of its two ends are function words or marks
-    crosses_sentences: np.ndarray | None = None  # [cells]
-    whole_words: np.ndarray | None = None  # [cells], whether it neither begins nor ends inside a word
+    weak_edges: np.ndarray | None = None  # [cells], with `phrasing`: its ends that are function words or marks
+    crosses_sentences: np.ndarray | None = None  # [cells], with `phrasing`
+    whole_words: Any = None  # [cells], an array: whether it neither begins nor ends inside a word
+    gaps: Tensor | None = None  # [leaves], a phrase parser's score for the gap before each
 
     @property
     def empty(self) -> np.ndarray:

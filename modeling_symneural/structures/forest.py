@@ -131,6 +131,10 @@ class Forest:
             table.append(step(table.read(index).reshape(size, 2, *shape), owner, cells.stop - cells.start))
         return table.finish()
 
+    def sums(self, leaves: Either) -> Either:
+        """The sum over each cell's leaves in a tree: [leaves, ...] to [cells, ...]."""
+        return self.sweep(leaves, lambda pairs, *_: pairs.sum(1))
+
     @cached_property
     def _padded(self) -> np.ndarray:
         counts = np.bincount(self.row)

@@ -71,6 +71,7 @@ class WrittenWords:
         spans: list[tuple[int, int]] = []
         for run in _RUN.finditer(text):
             spans += [run.span(1)] if run[1] else [word.span() for word in _WRITTEN_WORD.finditer(text, *run.span())]
+        self.spans = spans
         self.starts, self.ends = [start for start, _ in spans], [end for _, end in spans]
 
     def widen(self, start: int, end: int) -> tuple[int, int]:

@@ -29,7 +29,7 @@ def run(argv: Sequence[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = args.output_dir or scratch
         print("Training on model-labelled requests. The model sees each request's intents, and no spans.", flush=True)
-        quick = ["--num_train_epochs", "20", "--save_strategy", "no", "--logging_strategy", "no"]
+        quick = ["--recipe", "reasons", "--save_strategy", "no", "--logging_strategy", "no"]
         with redirect_stdout(sys.stderr):
             train.run_train(["--train_file", str(SAMPLE), "--output_dir", folder, *quick, *flags])
         print("\nRequests that it has not seen:\n")

@@ -35,7 +35,7 @@ def long_run(args: argparse.Namespace) -> Iterator[Any]:
         if pipeline is None or (output := _file_to_resume(args)) is None:
             yield pipeline
             return
-        with recorded(pipeline, output, model_identity(args.model, pipeline.model.config)) as pipeline:
+        with recorded(pipeline, output, model_identity(args.model)) as pipeline:
             remove_drafts(output)
             yield pipeline
         if pipeline.reused:

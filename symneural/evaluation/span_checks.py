@@ -29,11 +29,12 @@ def span_checks(
     """How much of the texts the spans take, and how often the labels stay the same when a text is cut down.
 
     Returns:
-        `words_in_spans`, a share of all words. Then, as shares of the texts that have a span, where the labels stay:
-        `kept_by_spans_alone`, `kept_without_spans` and, with `control`, `kept_without_random_words`.
+        `words_in_spans`, a share of all words. Then, as shares of the texts that have a span with words, where the
+        labels stay: `kept_by_spans_alone`, `kept_without_spans` and, with `control`,
+        `kept_without_random_words`.
     """
     checks = {"words_in_spans": word_coverage(results)}
-    explained = [result for result in results if result["spans"]]
+    explained = [result for result in results if any(span["text"] for span in result["spans"])]
     rng = random.Random(seed)
     names = ("kept_by_spans_alone", "kept_without_spans", "kept_without_random_words")[: 2 + control]
     for name, texts in zip(names, zip(*(_rewritten(result, rng) for result in explained), strict=True), strict=False):

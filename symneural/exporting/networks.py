@@ -48,12 +48,24 @@ def _encoder(leaves: Any) -> Part:
     return Part(lambda ids, mask: leaves._read(input_ids=ids, attention_mask=mask).flatten(0, 1), inputs)
 
 
-def _parser(parser: Any) -> Part:
-    def inputs(rows: int, length: int) -> tuple[Tensor, ...]:
-        mirror = torch.arange(rows * length).view(rows, length).flip(1)
-        return torch.randn(rows, length, parser.rightward[0].input_size), mirror
+def _padded_rows(width: int) -> Callable[[int, int], tuple[Tensor, ...]]:
+    return lambda rows, length: (
+        torch.randn(rows, length, width),
+        torch.arange(rows * length).view(rows, length).flip(1),
+    )
 
-    return Part(lambda x, mirror: parser.score_gaps(*over_rows(parser.rightward, parser.leftward, x, mirror)), inputs)
+
+def _parser(parser: Any) -> Part:
+    def scores(inputs: Tensor, mirror: Tensor) -> Tensor:
+        return parser.score_gaps(*over_rows(parser.rightward, parser.leftward, inputs, mirror))
+
+    return Part(scores, _padded_rows(parser.rightward[0].input_size))
+
+
+def _phrase_parser(parser: Any, config: Any) -> Part:
+    """It takes all tapped layers, and reads the lowest."""
+    width = config.feature_size or parser.input_size
+    return Part(lambda inputs, mirror: parser.score_rows(inputs[..., : parser.input_size], mirror), _padded_rows(width))
 
 
 def networks_of(model: Any) -> dict[str, Part]:
@@ -66,10 +78,12 @@ def networks_of(model: Any) -> dict[str, Part]:
         parts["embedding"] = _table(leaves.embedding)
     else:
         parts |= {"encoder": _encoder(leaves), "projection": Part(leaves.project, _states(features))}
-    if head.linear is not None:
-        parts["evidence"] = Part(head.linear, _states(features))
-    if config.parser == "lstm":
-        parts["parser"] = _parser(backbone.parser)
+    if getattr(head, "linear", None) is not None:
+        parts["evidence"] = Part(getattr(head, "score_features", head.linear), _states(features))
+    if config.parser in ("lstm", "phrases"):
+        parts["parser"] = (
+            _parser(backbone.parser) if config.parser == "lstm" else _phrase_parser(backbone.parser, config)
+        )
         if backbone.parser.embedding is not None:
             parts["parser_embedding"] = _table(backbone.parser.embedding)
     if config.composer == "transformer":

@@ -1,5 +1,6 @@
 """The classifier's pass with exported networks. All that lies between them is the model code's own."""
 
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -10,8 +11,13 @@ from modeling_symneural.backbones.fast_r2d2.encoder_passes import leaf_tokens, p
 from modeling_symneural.backbones.leaf_batch import Batch, find_batch, pool, ranked, span_means
 from modeling_symneural.classifier.label_settings import LabelSettings
 from modeling_symneural.heads.decoding import UNVISITED
-from modeling_symneural.heads.yield_reading import cell_logits, read_prediction
+from modeling_symneural.heads.prediction import Prediction
+from modeling_symneural.heads.reason_reading import read_reasons, reason_cells
+from modeling_symneural.heads.yield_reading import read_prediction
+from modeling_symneural.legacy.additive_scores import conditional_cells, read_additive
+from modeling_symneural.structures.arrays import padded
 from modeling_symneural.structures.chart import plan_trees
+from modeling_symneural.structures.encoding import Encoding
 from modeling_symneural.structures.forest import Forest
 from modeling_symneural.structures.sweeps import sweep_down
 
@@ -53,22 +59,38 @@ class ExportedClassifier:
         states = np.concatenate([self._networks["encoder"](ids[block], used[block]) for block in passes])
         return pool(states[place[leaf_tokens(rows, batch.units)]], batch.units)
 
-    def _ranks(self, batch: Batch, leaves: np.ndarray) -> np.ndarray:
-        sentences = batch.sentences
-        if sentences.counts.max() == 1:  # there is no gap to score
-            scores = np.zeros((len(sentences.counts), 0), dtype=np.float32)
+    def _split_scores(self, batch: Batch, leaves: np.ndarray, features: np.ndarray | None) -> np.ndarray:
+        phrases = self.config.backbone_config.parser == "phrases"
+        rows = batch.units if phrases else batch.sentences
+        if rows.counts.max() == 1:  # there is no gap to score
+            scores = np.zeros((len(rows.counts), 0), dtype=np.float32)
         else:
-            inputs = self._embedded("parser_embedding", batch) if "parser_embedding" in self._networks else leaves
-            index, mirror = sentences.padded_rows()
+            inputs = features if phrases else leaves
+            if "parser_embedding" in self._networks:
+                inputs = self._embedded("parser_embedding", batch)
+            assert inputs is not None
+            index, mirror = rows.padded_rows()
             scores = self._networks["parser"](inputs[index], mirror)
-        return ranked(batch.text_scores(scores), self.config.backbone_config.score_resolution)
+        return batch.phrase_scores(scores) if phrases else batch.text_scores(scores)
 
     def _states(self, forest: Forest, leaves: np.ndarray) -> np.ndarray:
+        if not self.config.reads_phrase_states:
+            return leaves
         compose, networks = self._networks.get("composer"), self._networks
         states = span_means(forest, leaves) if compose is None else forest.sweep(leaves, lambda x, *_: compose(x))
         if "top_down" not in networks:
             return states
         return sweep_down(forest, states, networks["top_down_roots"], networks["top_down"])
+
+    def _predict(self, config: ExportedConfig, tree: Encoding, features: np.ndarray | None) -> Prediction:
+        scores = self._networks["head"](tree.states)
+        evidence = self._networks["evidence"](features) if "evidence" in self._networks else None
+        if not config.gives_reasons:
+            read = read_additive if config.additive else read_prediction
+            return read(config, tree, conditional_cells(tree, scores, evidence))
+        if evidence is not None:
+            scores = scores + padded(evidence, 0, after=len(scores) - len(evidence))
+        return read_reasons(config, tree, reason_cells(tree, scores))
 
     def __call__(
         self,
@@ -83,14 +105,16 @@ class ExportedClassifier:
         batch = find_batch(config.backbone_config, input_ids, attention_mask.astype(bool))
         features = self._features(batch) if "encoder" in networks else None
         leaves = self._embedded("embedding", batch) if features is None else networks["projection"](features)
+        gaps = None
         if given_splits is None and "parser" in networks:
-            ranks = self._ranks(batch, leaves)
+            scores = self._split_scores(batch, leaves, features)
+            ranks = ranked(scores, config.backbone_config.score_resolution)
+            gaps = batch.gaps_before(scores) if config.backbone_config.parser == "phrases" else None
         else:
             batch, ranks = batch.with_fixed_trees(config.backbone_config.parser, given_splits)
         forest = plan_trees(batch.orders(ranks))
-        tree = batch.encoding(forest, self._states(forest, leaves))
-        evidence = networks["evidence"](features) if features is not None and "evidence" in networks else None
-        found = read_prediction(config, tree, cell_logits(tree, networks["head"](tree.states), evidence))
+        tree = replace(batch.encoding(forest, self._states(forest, leaves)), gaps=gaps)
+        found = self._predict(config, tree, features)
         by_cell = {
             "node_spans": (tree.spans, -1),
             "whole_words": (tree.whole_words, False),
@@ -98,6 +122,7 @@ class ExportedClassifier:
             "node_labels": (found.node_labels, UNVISITED),
             "subtree_logits": (found.subtree_logits, 0),
             "node_posteriors": (found.node_posteriors, 0),
+            "node_evidence": (found.node_evidence, 0),
         }
         outputs = {name: forest.pad(values, fill) for name, (values, fill) in by_cell.items() if values is not None}
         return outputs | {"logits": found.logits / config.logit_temperature}

@@ -61,22 +61,26 @@ class ClassifierArguments(_ModelArguments):
     model_name_or_path: str = _flag("A preset, one of our checkpoints, or a Hub encoder for the leaves.", "default")
     leaf_layers: int | None = _flag("How many of the encoder's layers make the leaves. By default it is chosen.")
     problem_type: str | None = _flag(
-        "By default multi-label if any row has none or several.",
+        "By default multi-label if more than a few rows have no label or several.",
         choices=["single_label_classification", "multi_label_classification"],
     )
     word_vectors: str | None = _flag("For a TreeLSTM preset: a GloVe text file, or a Hub encoder's embeddings.")
     max_word_vectors: int | None = _flag("Read only the first words of that file.")
     head: str | None = _setting("What reads the tree; pairs of texts take 'root'.", choices=list(HEADS))
     leaf_gru: bool | None = _setting("For a TreeLSTM preset: whether a GRU makes the leaves.")
-    freeze_leaf_encoder: bool | None = _setting("Whether the leaf encoder stays as it is.")
+    freeze_leaf_encoder: bool | None = _flag(
+        "True leaves the encoder as it is, which is quicker. By default 'reasons' tunes it."
+    )
     top_down_layers: int | None = _setting("Layers of the top-down encoder.")
-    objective: str | None = _setting("The loss.", choices=["conditional", "grouped", "paper", "full_permutation"])
+    objective: str | None = _setting(
+        "The loss.", choices=["reasons", "conditional", "grouped", "paper", "full_permutation"]
+    )
     exclusive: str | None = _setting("Mutual exclusiveness.", choices=["none", "paper", "exact"])
     chart_sum: bool | None = _setting("Whether labels teach the parser through the chart.")
-    length_prior: float | None = _setting(
-        "For data with several labels, or the paper's objectives: more gives shorter spans."
+    length_prior: float | None = _setting("For the recipe 'values': more gives shorter spans.")
+    word_prior: float | None = _setting(
+        "For the recipe 'values': more ties spans closer to the words that go with the label."
     )
-    word_prior: float | None = _setting("More ties spans closer to the words that go with the label.")
     ramp_priors: bool = _flag("Whether the priors rise from 0, or apply from the first step.", True)
     self_supervised_weight: float | None = _setting("1 gives the paper's Eq. 6.")
     keep_labels: bool | None = _flag(
@@ -85,7 +89,7 @@ class ClassifierArguments(_ModelArguments):
         nargs="?",
         const=True,
     )
-    word_bonus: float | None = _setting("More gives longer spans and the same labels; a new default model fits it.")
+    word_bonus: float | None = _setting("More gives longer spans and the same labels.")
     class_weights: str | None = _flag(
         "'balanced' gives rare labels as much weight as common ones.", choices=["balanced"]
     )
@@ -95,6 +99,11 @@ class ClassifierArguments(_ModelArguments):
         nargs="?",
         const=True,
     )
+    recipe: str | None = _flag(
+        "What the spans are for: the phrases behind the labels, or slot values. By default it is chosen from the data.",
+        choices=["reasons", "values"],
+    )
+    phrases_file: str | None = _flag("Texts with [their phrases] in brackets, or a treebank, to teach the parser.")
 
     def __post_init__(self) -> None:
         if self.max_word_vectors is not None and self.max_word_vectors < 1:
@@ -145,7 +154,11 @@ class ClassificationDataArguments(ReadOptions, _SourceArguments):
     shuffle_train_dataset: bool = _flag("Shuffle before --max_train_samples takes the first rows.", False)
     shuffle_seed: int = _flag("The seed for that.", 42)
     metric_name: str | None = _flag("The score that picks the best checkpoint: one of ours, or an `evaluate` metric.")
-    tune: bool = _flag("After training, fit thresholds and a temperature on the held-out data.", False)
+    tune: bool | None = _flag(
+        "After training, fit thresholds and a temperature on the held-out data. By default 'reasons' does.",
+        nargs="?",
+        const=True,
+    )
     train_on_spans: bool = _flag("Also learn from the gold and the rejected spans that rows have.", False)
     teacher: str | None = _flag("A text classifier to learn from: a folder or a Hub name.")
     unlabelled_file: str | None = _flag(
@@ -155,6 +168,9 @@ class ClassificationDataArguments(ReadOptions, _SourceArguments):
     labels: list[str] | None = _flag("For a zero-shot NLI teacher: the labels to ask it about.")
     hypothesis_template: str = _flag("What such a teacher is asked, with {} for the label.", "This example is {}.")
     teacher_cache: str | None = _flag("The folder that keeps the teacher's answers; by default --output_dir.")
+    validation_split: float | None = _flag(
+        "The share of the training rows to hold out. By default 'reasons' takes up to a tenth."
+    )
 
 
 @dataclass
@@ -178,7 +194,7 @@ class TreeTrainingArguments(TrainingArguments):
     per_device_train_batch_size: int = _flag("Rows in a training batch on each device.", 32)
     per_device_eval_batch_size: int = _flag("Rows in an evaluation batch on each device.", 32)
     num_train_epochs: float = _flag("By default it is chosen from the size of the data.", -1.0)
-    learning_rate: float | None = _flag("By default 1e-3 to 3e-3, and 5e-5 for a Fast-R2D2 wider than 256.")
+    learning_rate: float | None = _flag("By default 1e-3 or 2e-3, and 5e-5 for a Fast-R2D2 wider than 256.")
     parser_learning_rate: float = _flag("The parser's learning rate.", 2e-3)
     leaf_learning_rate: float = _flag("The learning rate of a leaf encoder that is not frozen.", 1e-4)
     warmup_steps: float = _flag("Steps of warm-up, or a share of all steps if below 1.", 0.03)

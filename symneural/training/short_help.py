@@ -5,12 +5,14 @@ import argparse
 # Each command shows those that it has.
 _GROUPS = {
     "data": (
-        "train_file", "validation_file", "test_file", "dataset_name", "text_column_names", "text_column_name",
+        "train_file", "validation_file", "validation_split", "test_file", "dataset_name", "text_column_names",
+        "text_column_name",
         "label_column_name", "label_delimiter", "encoding", "nothing_label", "max_train_samples", "max_seq_length",
         "streaming", "train_on_spans",
     ),
     "teacher": ("teacher", "unlabelled_file", "labels"),
     "model": (
+        "recipe", "phrases_file",
         "model_name_or_path", "leaf_layers", "freeze_leaf_encoder", "head", "problem_type", "keep_labels",
         "class_weights", "word_bonus", "embeddings_from", "vocab_size", "config_overrides",
     ),

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 from brute_force import Case, candidates_of, label_trees
+from modeling_symneural.heads.additive import additive_losses, span_scores
 
 from modeling_symneural import SymNeuralConfig
-from modeling_symneural.heads.additive import additive_losses, span_scores
 from modeling_symneural.heads.head import Supervision
 from modeling_symneural.heads.yield_dp import single_label_logits
 from modeling_symneural.heads.yield_head import YieldHead

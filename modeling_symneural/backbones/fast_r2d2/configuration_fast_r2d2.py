@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from transformers import AutoConfig
 
-from ...text.word_classes import pack_flags, token_flags, unpack_flags
+from ...legacy.word_classes import pack_flags, token_flags, unpack_flags
+from ...text.passages import find_stop_tokens
 from ..configuration_backbone import TRIVIAL_TREES, BackboneConfig
 
 
@@ -21,7 +22,8 @@ class FastR2D2Config(BackboneConfig):
         num_attention_heads: Heads of the composer, the token decoder and the top-down encoder.
         hidden_dropout_prob: Dropout in the composer, the parser and the layers on top.
         composer: "transformer", or "mean" for the mean of a span's leaves, as in the paper's row "parser+BERT".
-        parser: "lstm", or one of the controls "left", "right", "balanced" and "random".
+        parser: "lstm" learns from the labels or from raw text, and "phrases" from bracketed texts. The controls are
+            "left", "right", "balanced" and "random".
         window_size: Candidate splits of a chart cell.
         merge_noise: Scale of the Gumbel noise on the merge order in training. 0 also makes the chart's choice of
             candidates deterministic.
@@ -39,14 +41,13 @@ class FastR2D2Config(BackboneConfig):
         leaf_taps: How many of that encoder's layers a leaf reads side by side. They are evenly spaced up to the last.
         normalize_taps: Bring each token's state in each of several such layers to mean 0 and variance 1. A new model
             does if its encoder's layers differ much in size, as ModernBERT's and GPT-2's do.
-        freeze_leaf_encoder: Do not train that encoder.
+        freeze_leaf_encoder: Do not train that encoder. The layers that the parser "phrases" reads never train.
         leaf_dropout_prob: Dropout on that encoder's output.
         source_model: The Hub model that the tokenizer and the first leaves come from. Loading never needs it.
         token_kinds: Which tokens start, continue or are no part of a word; see `set_vocabulary`. With `None` each
             token is a word.
-        phrasing: Encode and parse each sentence on its own, and keep a negation with its word.
-        token_flags: Which tokens are stops, negations or function words, for `phrasing`; see `set_vocabulary`.
-        fixed_pairs: For `phrasing`, pairs of words that stay together, each word as its token ids. Training finds them.
+        stop_tokens: For the parser "phrases", the tokens after which the encoder may start a new passage.
+        phrasing, token_flags, fixed_pairs: For checkpoints of format version 2; see `legacy.word_classes`.
     """
 
     model_type = "fast_r2d2"
@@ -86,6 +87,7 @@ class FastR2D2Config(BackboneConfig):
         phrasing: bool = False,
         token_flags: str | None = None,
         fixed_pairs: list[list[list[int]]] | None = None,
+        stop_tokens: list[int] | None = None,
         **kwargs: Any,
     ) -> None:
         self.vocab_size = vocab_size
@@ -115,6 +117,7 @@ class FastR2D2Config(BackboneConfig):
         self.phrasing = phrasing
         self.token_flags = token_flags
         self.fixed_pairs = fixed_pairs
+        self.stop_tokens = stop_tokens
         super().__init__(**kwargs)
         self.check()
 
@@ -143,9 +146,17 @@ class FastR2D2Config(BackboneConfig):
             return 0
         return len(self.tapped_layers) * self.encoder_config().hidden_size
 
+    @property
+    def phrase_input_size(self) -> int:
+        """The width of the lowest tapped layer, or else of the phrase parser's own embeddings."""
+        if self.leaf_encoder_config is None:
+            return self.parser_embedding_size or self.hidden_size
+        return self.feature_size // len(self.tapped_layers)
+
     def set_vocabulary(self, tokenizer: Any) -> None:
         super().set_vocabulary(tokenizer)
         self.token_flags = pack_flags(token_flags(tokenizer)) if self.phrasing else None
+        self.stop_tokens = find_stop_tokens(tokenizer) if self.parser == "phrases" else None
 
     def resize_vocabulary(self, size: int, tokenizer: Any = None) -> None:
         super().resize_vocabulary(size, tokenizer)
@@ -159,7 +170,7 @@ class FastR2D2Config(BackboneConfig):
         self.check_attention()
         self._require("leaf_unit", "word", "token")
         self._require("composer", "transformer", "mean")
-        self._require("parser", "lstm", *TRIVIAL_TREES)
+        self._require("parser", "lstm", "phrases", *TRIVIAL_TREES)
         self._require_at_least(1, "intermediate_size", "num_hidden_layers", "window_size")
         self._require_at_least(1, "parser_hidden_size", "parser_num_layers", "leaf_taps")
         self._require("phrasing", True, False)

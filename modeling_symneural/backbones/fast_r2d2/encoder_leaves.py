@@ -49,7 +49,8 @@ class EncoderLeaves(nn.Module):
         self.projection = nn.Linear(config.feature_size, config.hidden_size)
         self.layers = config.tapped_layers
         self.normalize_taps = config.normalize_taps
-        self.frozen_part = "encoder" if config.freeze_leaf_encoder else None
+        self._starts_frozen = config.freeze_leaf_encoder
+        self._parsed_layers = self.layers[0] if config.parser == "phrases" else None
         self._cache: LeafCache | None = None
 
     def get_input_embeddings(self) -> nn.Embedding:
@@ -73,9 +74,28 @@ class EncoderLeaves(nn.Module):
         self.encoder.set_input_embeddings(value)
 
     @property
+    def tunable_parts(self) -> list[nn.Module]:
+        """The whole encoder, or its layers above the one that a phrase parser reads."""
+        return (
+            [self.encoder]
+            if self._parsed_layers is None
+            else self.encoder_layers[self._parsed_layers : self.layers[-1]]
+        )
+
+    def freeze(self) -> None:
+        """As the config says."""
+        self.encoder.requires_grad_(False)
+        if not self._starts_frozen:
+            self.thaw()
+
+    def thaw(self) -> None:
+        for part in self.tunable_parts:
+            part.requires_grad_(True)
+
+    @property
     def frozen(self) -> bool:
         """Whether the encoder stays as it is. One with an adapter, such as LoRA's, does not."""
-        if not self.frozen_part or is_replica(self):  # a replica lists no parameters
+        if is_replica(self):  # a replica lists no parameters
             return False
         return not any(weight.requires_grad for weight in self.encoder.parameters())
 
@@ -99,6 +119,10 @@ class EncoderLeaves(nn.Module):
     def train(self, mode: bool = True) -> "EncoderLeaves":
         super().train(mode)
         self.encoder.train(mode and not self.frozen)
+        if self._parsed_layers is not None:  # dropout would change the parser's trees, and costs a CPU much time
+            for module in self.encoder.modules():
+                if not isinstance(module, GradientCheckpointingLayer):  # those checkpoint only while they train
+                    module.training = False
         return self
 
     @contextmanager
@@ -132,9 +156,8 @@ class EncoderLeaves(nn.Module):
         device = weight.device
         if not any(map(len, rows)):
             return weight.new_zeros(0, self.projection.in_features)
-        index, passes, place = plan_passes(
-            rows, self.limit, on_cpu=device.type == "cpu", training=self.encoder.training
-        )
+        learning = self.training and torch.is_grad_enabled()
+        index, passes, place = plan_passes(rows, self.limit, on_cpu=device.type == "cpu", training=learning)
         if inputs_embeds is None:
             name, values = "input_ids", torch.as_tensor(input_ids.ravel()[index], device=device)
         else:

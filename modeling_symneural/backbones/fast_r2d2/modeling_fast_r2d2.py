@@ -1,6 +1,6 @@
 """Fast-R2D2 (Hu et al., 2022): a parser proposes a binary tree, and a small Transformer composes along it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from ...structures.forest import Forest
 from ...structures.log_space import at_least_float32, segment_log_softmax
 from ...structures.tensor_ops import gumbel_like
 from ..backbone import Batch, TreeModel, read_batch
+from ..configuration_backbone import TRIVIAL_TREES
 from ..embedding_leaves import EmbeddingLeaves, embed
 from ..leaf_batch import ranked, span_means
 from ..tooling import BackboneHolder
@@ -22,6 +23,7 @@ from ..tree_forward import tree_forward
 from .composer import Composer, TokenDecoder
 from .configuration_fast_r2d2 import FastR2D2Config
 from .encoder_leaves import EncoderLeaves
+from .phrase_parser import PhraseParser
 from .self_supervised import context_cells, encode_chart, parser_loss
 from .split_parser import SplitParser
 
@@ -86,7 +88,7 @@ class FastR2D2Model(FastR2D2PreTrainedModel, TreeModel):
         config.check()
         contextual = config.leaf_encoder_config is not None
         self.leaves = EncoderLeaves(config) if contextual else EmbeddingLeaves(config.vocab_size, config.hidden_size)
-        self.parser = SplitParser(config)
+        self.parser = PhraseParser(config) if config.parser == "phrases" else SplitParser(config)
         if config.composer == "transformer":
             self.composer = Composer(config)
         self.decoder = TokenDecoder(config) if not contextual and config.leaf_unit == "token" else None
@@ -124,13 +126,17 @@ class FastR2D2Model(FastR2D2PreTrainedModel, TreeModel):
             leaves = self.leaves.project(features)
         else:
             features, leaves = None, self.leaves(batch, inputs_embeds)
-        if given_splits is not None or config.parser != "lstm":
+        if given_splits is not None or config.parser in TRIVIAL_TREES:
             batch, fixed = batch.with_fixed_trees(config.parser, given_splits)
             scores = torch.as_tensor(fixed, dtype=torch.float32, device=leaves.device)
             return _Parse(batch, leaves, scores, fixed, fixed, features)
 
         inputs = leaves if self.parser.embedding is None else embed(self.parser.embedding, batch)
-        scores = batch.text_scores(self.parser(inputs, batch.sentences))
+        if config.parser == "phrases":
+            inputs = inputs if features is None else features[:, : self.parser.input_size].detach()
+            scores = batch.phrase_scores(self.parser(inputs, batch.units))
+        else:
+            scores = batch.text_scores(self.parser(inputs, batch.sentences))
         versions = scores.detach()[None]
         if noise and self.training:
             versions = torch.cat([versions, versions + noise * gumbel_like(versions)])
@@ -181,14 +187,19 @@ class FastR2D2Model(FastR2D2PreTrainedModel, TreeModel):
         tree: bool = True,
         chart: bool = False,
         trees_from_chart: bool = False,
+        compose: bool = True,
     ) -> BackboneResult:
+        """Without `compose`, a tree has states at its leaves alone."""
         parse = self._parse(
             input_ids, attention_mask, inputs_embeds, given_splits, noise=self.config.merge_noise if chart else 0.0
         )
         encoded = None
         if tree:
             forest = plan_trees(self._chart_orders(parse) if trees_from_chart else parse.batch.orders(parse.ranks))
-            encoded = parse.batch.encoding(forest, self._compose(forest, parse.leaves), features=parse.features)
+            states = self._compose(forest, parse.leaves) if compose else parse.leaves
+            encoded = parse.batch.encoding(forest, states, features=parse.features)
+            if self.config.parser == "phrases" and given_splits is None:
+                encoded = replace(encoded, gaps=parse.batch.gaps_before(parse.scores))
         return BackboneResult(encoded, self._label_chart(parse) if chart else None, parse.scores)
 
     def compose(self, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:

@@ -37,11 +37,15 @@ class WordVectorLeaves(EmbeddingLeaves):
     def __init__(self, config: LatentTreeConfig) -> None:
         size, hidden = config.word_vector_size, config.hidden_size
         super().__init__(config.vocab_size, size)
-        self.frozen_part = "embedding" if config.freeze_word_vectors else None
+        self._frozen = config.freeze_word_vectors
         self.dropout = nn.Dropout(config.hidden_dropout_prob)
         self.projection = None if config.leaf_gru else nn.Linear(size, 2 * hidden)
         self.rightward = nn.ModuleList([nn.GRU(size, hidden, batch_first=True)] if config.leaf_gru else [])
         self.leftward = nn.ModuleList([nn.GRU(size, hidden, batch_first=True)] if config.leaf_gru else [])
+
+    def freeze(self) -> None:
+        """As the config says."""
+        self.embedding.requires_grad_(not self._frozen)
 
     def forward(self, batch: Batch, inputs_embeds: Tensor | None) -> Tensor:
         vectors, units = self.dropout(super().forward(batch, inputs_embeds)), batch.units

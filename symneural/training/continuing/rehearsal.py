@@ -91,11 +91,11 @@ class RehearsingTrainer(ClassificationTrainer):
     def _correcting(self) -> Iterator[None]:
         """Without dropout or noise, a row is learned by a smaller change, and its loss shows when."""
         self.model.eval()
-        self.model.training, self.model.loss_floor = True, _LEARNED  # the model itself still knows that it trains
+        self.model.training = True  # the model itself still knows that it trains
         try:
             yield
         finally:
-            self.model.train().loss_floor = None
+            self.model.train()
 
     def compute_loss(
         self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
@@ -105,6 +105,6 @@ class RehearsingTrainer(ClassificationTrainer):
         rng = np.random.default_rng([self.args.seed, self.state.global_step, self.args.process_index])
         texts = [self._texts[row] for row in rng.choice(len(self._texts), self._per_step, replace=False)]
         with self._correcting():
-            loss = super().compute_loss(model, inputs, False, num_items_in_batch)
+            loss = super().compute_loss(model, {**inputs, "loss_floor": _LEARNED}, False, num_items_in_batch)
             insistence = 1 + (_LAST_ROW_WEIGHT - 1) * self.state.global_step / self.state.max_steps
             return insistence * loss + self._share * drift(self.model, self._before, *pad_rows(texts))

@@ -30,7 +30,7 @@ from .token_budget import split_batch
 def collate(rows: Sequence[dict[str, Any]]) -> dict[str, torch.Tensor]:
     input_ids, attention_mask = pad_rows([row["input_ids"] for row in rows])
     batch = {"input_ids": input_ids, "attention_mask": attention_mask}
-    for name in ("labels", "target_probabilities"):
+    for name in ("labels", "target_probabilities", "row_weights"):
         if name in rows[0]:
             batch[name] = torch.stack([row[name] for row in rows])
     if any("neutral" in row for row in rows):

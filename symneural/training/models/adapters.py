@@ -14,14 +14,17 @@ _TRAINED_IN_FULL = re.compile(
 
 
 def lora_config(model: Any, **options: Any) -> Any:
-    """A `peft.LoraConfig` that adapts every linear layer of the leaf encoder, and trains the parts above it in full.
+    """A `peft.LoraConfig` that adapts the leaf encoder's linear layers, and trains the parts above it in full.
 
-    The adapter then holds all that training changes. `options` are those of `LoraConfig`.
+    It spares the layers that a phrase parser reads. The adapter then holds all that training changes.
+    `options` are those of `LoraConfig`.
     """
     from peft import LoraConfig
 
     names = dict(model.named_modules())
-    targets = [name for name, module in names.items() if ".leaves.encoder." in name and isinstance(module, nn.Linear)]
+    parts = getattr(model.symneural.backbone.leaves, "tunable_parts", ())
+    tunable = {module for part in parts for module in part.modules() if isinstance(module, nn.Linear)}
+    targets = [name for name, module in names.items() if module in tunable]
     if not targets:
         raise InputError("LoRA needs a leaf encoder with layers, which this model lacks. Train the whole model.")
     # The composer goes piece by piece: with task_type="SEQ_CLS", PEFT claims the one that is named `score`.

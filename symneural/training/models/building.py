@@ -16,17 +16,22 @@ from modeling_symneural.backbones.fast_r2d2.modeling_fast_r2d2 import FastR2D2Fo
 from modeling_symneural.backbones.latent_tree.configuration_latent_tree import LatentTreeConfig
 from modeling_symneural.classifier.configuration_symneural import SymNeuralConfig
 from modeling_symneural.classifier.modeling_symneural import BACKBONES, SymNeuralForSequenceClassification
+from modeling_symneural.heads.reason_head import ReasonHead
 from modeling_symneural.heads.yield_head import YieldHead
-from modeling_symneural.text.word_classes import pack_flags, token_flags
+from modeling_symneural.legacy.word_classes import pack_flags, token_flags
 
 from ...data import InputError
+from ...data.bracketed import bundled_texts, read_bracketed
 from .leaf_sources import load_encoder, load_word_vectors, start_leaves, use_encoder
 from .loading import load_config, load_tokenizer
+from .phrase_fitting import fit_phrase_parser
 from .presets import load_preset, preset_names
 
 # Settings that only the data or the source of the weights decides.
 _DERIVED = {"self", "kwargs", "backbone_config", "leaf_encoder_config", "token_kinds", "vocab_size"}
-_DERIVED |= {"token_flags", "fixed_pairs", "word_vector_size", "separator_token_id"}
+_DERIVED |= {"token_flags", "fixed_pairs", "word_vector_size", "separator_token_id", "stop_tokens"}
+# In place of a preset's phrase parser and its mean of leaves, for the losses that teach a parser themselves.
+_LEARNED_TREES = {"parser": "lstm", "composer": "transformer"}
 
 
 def _note_special_tokens(config: Any, tokenizer: Any) -> None:
@@ -54,21 +59,21 @@ def _override(configs: Sequence[Any], overrides: Mapping[str, Any]) -> None:
 
 
 @torch.no_grad()
-def _relabel(head: YieldHead, old: YieldHead, old_labels: Sequence[str], labels: Sequence[str]) -> None:
-    """Keep the rows of the labels that stay, and of φ_T and φ_NT. A new label starts as an average old one."""
-    head.dense.load_state_dict(old.dense.state_dict())
+def _relabel(head: nn.Module, old: nn.Module, old_labels: Sequence[str], labels: Sequence[str]) -> None:
+    """Keep the rows of the labels that stay, and all else. A new label starts as an average old one."""
     rows = {name: row for row, name in enumerate(old_labels)}
-    for new, previous in ((head.output.weight, old.output.weight), (head.output.bias, old.output.bias)):
-        new[:-2] += previous[:-2].mean(0)
-        new[-2:] = previous[-2:]
+    own = head.state_dict()
+    for key, previous in old.state_dict().items():
+        if key not in own:
+            continue
+        if not key.split(".")[-2].endswith(("output", "linear")):
+            own[key].copy_(previous)
+            continue
+        own[key][len(labels) :] = previous[len(old_labels) :]  # φ_T and φ_NT, where the head has them
         for row, name in enumerate(labels):
-            if name in rows:
-                new[row] = previous[rows[name]]
-    if head.linear is not None and old.linear is not None:
-        for row, name in enumerate(labels):
-            if name in rows:
-                head.linear.weight[row] = old.linear.weight[rows[name]]
-                head.linear.bias[row] = old.linear.bias[rows[name]]
+            own[key][row] = (
+                previous[rows[name]] if name in rows else own[key][row] + previous[: len(old_labels)].mean(0)
+            )
 
 
 def _copy_weights(model: nn.Module, source: nn.Module, name: str) -> None:
@@ -84,7 +89,8 @@ def _copy_heads(model: SymNeuralForSequenceClassification, old: SymNeuralForSequ
     """A head of another kind starts afresh, and so does a baseline head for other labels."""
     labels, old_labels = model.config.label_names, old.config.label_names
     for head, source in ((model.head, old.head), (model.chart_head, old.chart_head or old.head)):
-        if isinstance(head, YieldHead) and isinstance(source, YieldHead):
+        if any(isinstance(head, kind) and isinstance(source, kind) for kind in (YieldHead, ReasonHead)):
+            assert head is not None
             _relabel(head, source, old_labels, labels)
         elif type(head) is type(source) and (model.config.head, labels) == (old.config.head, old_labels):
             _copy_weights(model.head, source, old.name_or_path)
@@ -126,7 +132,6 @@ def load_start(name: str) -> Start:
         return Start(name, load_preset(name))
     found = load_config(name)
     if isinstance(found, SymNeuralConfig):
-        found.label_thresholds, found.logit_temperature = None, 1.0  # they were fitted to the weights as they are now
         return Start(name, found, saved=found)
     if isinstance(found, BackboneConfig):
         return Start(name, SymNeuralConfig(backbone_config=found), saved=found)
@@ -136,11 +141,23 @@ def load_start(name: str) -> Start:
     return Start(name, config, encoder=found)
 
 
+def _preset_overrides(preset: SymNeuralConfig, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The overrides for a new model, with the backbone that its loss needs."""
+    settings = dict(overrides)
+    if settings.get("objective") == "conditional":  # only checkpoints still have it
+        settings["objective"] = "reasons"
+    reasons = settings.get("head", preset.head) == "yield" and settings.get("objective", preset.objective) == "reasons"
+    if preset.backbone_config.parser == "phrases" and (not reasons or settings.get("self_supervised_weight")):
+        return _LEARNED_TREES | settings
+    return settings
+
+
 def starting_config(name: str, overrides: Mapping[str, Any]) -> tuple[SymNeuralConfig, Any]:
     """The config that `build_classifier` starts from, and the saved one if `name` is a checkpoint of ours."""
     start = load_start(name)
-    _override([start.config.backbone_config, start.config], overrides)
-    return start.config, start.saved
+    config = start.config
+    _override([config.backbone_config, config], overrides if start.saved else _preset_overrides(config, overrides))
+    return config, start.saved
 
 
 def build_classifier(
@@ -151,6 +168,7 @@ def build_classifier(
     leaf_layers: int | None = None,
     word_vectors: str | None = None,
     max_word_vectors: int | None = None,
+    phrases_file: str | Path | None = None,
     **overrides: Any,
 ) -> tuple[SymNeuralForSequenceClassification, Any]:
     """A classifier for `labels` that is ready to train, and its tokenizer.
@@ -161,6 +179,7 @@ def build_classifier(
         leaf_layers: How many of an encoder's layers make the leaves.
         word_vectors: For a TreeLSTM preset: a GloVe file or a Hub encoder, in place of the preset's.
         max_word_vectors: Read only this many words of that file.
+        phrases_file: Bracketed texts or a treebank, which teach a phrase parser beside the bundled ones.
         overrides: Settings of `SymNeuralConfig` or of the backbone's config.
     """
     start = name if isinstance(name, Start) else load_start(name)
@@ -168,7 +187,14 @@ def build_classifier(
     inner, vectors, encoder = config.backbone_config, None, None
     config.id2label, config.label2id = dict(enumerate(labels)), {label: index for index, label in enumerate(labels)}
     config.problem_type = "multi_label_classification" if multi_label else "single_label_classification"
-    _override([inner, config], overrides)
+    kept = {label: value for label, value in (config.label_thresholds or {}).items() if label in labels}
+    config.label_thresholds = kept if kept and multi_label else None
+    _override([inner, config], overrides if saved else _preset_overrides(config, overrides))
+    if phrases_file is not None and inner.parser != "phrases":
+        raise InputError(
+            f"--phrases_file teaches the parser 'phrases', and this model has the parser {inner.parser!r}."
+        )
+    own_phrases = [] if phrases_file is None else read_bracketed(phrases_file)
     if leaf_layers is not None and (saved or inner.leaf_encoder_config is None):
         raise InputError(f"--leaf_layers does not apply to {name}: its leaves are not taken from a Hub encoder now.")
     if word_vectors is not None and (saved or not isinstance(inner, LatentTreeConfig)):
@@ -206,6 +232,9 @@ def build_classifier(
         backbone.get_input_embeddings().weight.data[: len(vectors)] = vectors[: inner.vocab_size]
     else:
         start_leaves(backbone, encoder)
+    had_parser = saved is not None and start.config.backbone_config.parser == "phrases"
+    if inner.parser == "phrases" and (own_phrases or not had_parser):
+        fit_phrase_parser(backbone, tokenizer, bundled_texts() + own_phrases)
     return model, tokenizer
 
 
@@ -227,7 +256,7 @@ def build_pretrainer(
         raise InputError(f"{name} is not a Fast-R2D2 backbone. To start from an encoder, pass --embeddings_from.")
     if saved + (tokenizer is not None) + (embeddings_from is not None) > 1:
         raise InputError("A checkpoint, --embeddings_from and a tokenizer each fix the vocabulary: give only one.")
-    _override([config], overrides)
+    _override([config], _LEARNED_TREES | overrides if config.parser == "phrases" and not saved else overrides)
     try:
         config.check_self_supervised()
     except ValueError as error:

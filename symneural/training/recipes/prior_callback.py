@@ -13,7 +13,7 @@ def _tokens_and_labels(dataset: Any) -> Iterator[tuple[Any, Any]]:
     for index in range(len(dataset)):
         row = dataset[index]
         labels = np.asarray(row["labels"] if "labels" in row else row["label"])
-        yield np.asarray(row["input_ids"]), np.flatnonzero(labels) if labels.ndim else labels[labels >= 0]
+        yield np.asarray(row["input_ids"]), np.flatnonzero(labels > 0) if labels.ndim else labels[labels >= 0]
 
 
 def _classifier(model: Any) -> Any:
@@ -35,7 +35,7 @@ class SpanPriorCallback(TrainerCallback):
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         model, dataset = _classifier(kwargs["model"]), kwargs["train_dataloader"].dataset
         # A stream cannot be counted beforehand.
-        uses_priors = model.config.head == "yield" and not model.config.additive
+        uses_priors = model.config.head == "yield" and not (model.config.gives_reasons or model.config.additive)
         if uses_priors and model.config.word_prior and hasattr(dataset, "__len__"):
             model.word_costs = WordCosts(_tokens_and_labels(dataset), model.config.num_labels, model.config.multi_label)
 

@@ -1,6 +1,6 @@
-"""What a run takes from its data: the loss, the leaves, the start of the head, and the length of training.
+"""The two recipes: `reasons` finds the phrases behind the labels, and `values` the values of slots.
 
-It applies to a new model whose preset has the objective "conditional". A flag always has the last word.
+Whatever a recipe takes from the data, it takes smoothly. A flag always has the last word.
 """
 
 import math
@@ -8,25 +8,27 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
+from modeling_symneural.text.written_words import WrittenWords
 
-from ...data import Corpus
+from ...data import Corpus, InputError
 from ..models.building import Start
-from ..runs.task import LabelledRows, Task
+from ..runs.task import Task
 
 # Slot data names several things in each short text. The slot sets in the benchmarks have 2 labels a row or more, and
 # one in every 7 words or fewer. Emotions and aspects have under 1 a row.
 _SLOT_LABELS_PER_ROW, _SLOT_LABELS_PER_WORD = 1.25, 0.08
 _SLOT_LAYERS = 2  # higher layers blur a slot's edges, and cost more
-# With fewer rows for each class, or more words in a text, a regression beats a head that starts from nothing.
-_FEW_ROWS_PER_CLASS, _LONG_TEXT = 200, 30
-# An additive head has no use for these, so a run that names one asks for the loss that has.
-_GROUPED_SETTINGS = ("length_prior", "word_prior", "exclusive", "label_group_size")
-_EVERYDAY = {"window_size": 2, "leaf_dropout_prob": 0.3}  # on such data a wider window only costs time
-_NEAR_REGRESSION = {"word_cost": 0.7, "span_cost": 0.7}  # low, so that weak evidence adds up as it does there
-_SEVERAL_LABELS = _EVERYDAY | {"exclusive": "none"}  # people say a thing twice
-_QUICK_RATE, _SEVERAL_RATE = 3e-3, 2e-3  # these heads start from nothing, and have few updates
-_MOST_TOKENS = 1_400_000  # in all epochs together, unless one has more
+# The settings that only one recipe reads. Those of the first line also select theirs.
+_PRIORS = ("length_prior", "word_prior", "exclusive", "label_group_size")
+_ONLY_VALUES = (*_PRIORS, "chart_sum", "ramp_priors")
+_ONLY_REASONS = ("span_cost", "bond_cost", "gap_cost", "evidence_scale", "at_most_one_label")
+_NEITHER = ("word_cost", "edge_cost")
+
+_UPDATES_PER_ROOT_ROW, _MOST_TOKENS, _LEARNING_RATE, _LEAF_DROPOUT = 5.5, 700_000, 2e-3, 0.3
+# With so many rows for each label and word of a text, the regression has half of its strength.
+_HALF_TRUST = 6.0
+_TRUSTED_SCALE = 10.0  # `evidence_scale` at full strength, at which the model is nearly that regression
+_COUNTED_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -36,96 +38,120 @@ class Recipe:
     Attributes:
         summary: The choices and their reason, in words.
         settings: Config settings, which the flags override.
-        regression: Start the head from a logistic regression.
-        updates: About how many updates to train for, within `epochs`.
+        trust: How strong the regression is that the head starts from; 0 for none.
+        tunes_encoder: Train the leaf encoder's upper layers, although the config freezes it.
+        updates: About how many updates to train for, within `epochs` and, past the least of those, `most_tokens`.
         learning_rate: In place of the trainer's default.
+        unused: The settings that the user gave, and that have no effect in this recipe.
     """
 
     summary: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     leaf_layers: int | None = None
-    regression: bool = False
-    updates: int = 900
-    epochs: tuple[int, int] = (2, 30)
+    trust: float = 0.0
+    tunes_encoder: bool = False
+    updates: float = 900
+    epochs: tuple[float, float] = (2, 30)
+    most_tokens: float | None = None
     learning_rate: float | None = None
+    unused: tuple[str, ...] = ()
 
-    def epochs_for(self, rows: int, batch_size: int, tokens: int = 0) -> int:
+    def epochs_for(self, rows: int, batch_size: int, tokens: int = 0) -> float:
         least, most = self.epochs
-        if tokens and least == 1:
-            most = min(most, _MOST_TOKENS // tokens)
-        return max(min(round(self.updates / math.ceil(rows / batch_size)), most), least)
+        wanted = self.updates / math.ceil(rows / batch_size)
+        if self.most_tokens is None:
+            return max(min(round(wanted), most), least)
+        return round(max(min(wanted, most, self.most_tokens / max(tokens, 1)), least), 2)
+
+
+def _words_per_row(train: Corpus) -> float:
+    """Written words without the marks. In a script without spaces, each cluster of letters is one."""
+    texts = [example.text for example in train.examples[:: len(train.examples) // _COUNTED_ROWS + 1]]
+    words = (text[start:end] for text in texts for start, end in WrittenWords(text).spans)
+    return max(sum(any(map(str.isalnum, word)) for word in words) / len(texts), 1)
 
 
 def _is_slot_data(train: Corpus) -> bool:
-    labels = sum(len(example.labels or ()) for example in train.examples)
-    words = sum(len(example.text.split()) for example in train.examples)
-    return labels >= _SLOT_LABELS_PER_ROW * len(train.examples) and labels >= _SLOT_LABELS_PER_WORD * words
+    labels = sum(len(example.labels or ()) for example in train.examples) / len(train.examples)
+    return labels >= _SLOT_LABELS_PER_ROW and labels >= _SLOT_LABELS_PER_WORD * _words_per_row(train)
 
 
-def _continued(start: Start, one_label: bool) -> Recipe:
-    """A classifier keeps its recipe, unless it gives one label and must now give several."""
-    if start.config.additive and not one_label:
-        summary = "Some rows have several labels, so the loss for those is used."
-        return Recipe(summary, {"exclusive": "none", "at_most_one_label": False}, updates=600, epochs=(1, 30))
-    if start.config.additive:
-        return Recipe(settings={"at_most_one_label": True}, updates=300, epochs=(1, 8))
-    return Recipe(updates=600, epochs=(1, 30))
+def _choice(start: Start, train: Corpus, name: str | None, flags: Mapping[str, Any]) -> tuple[str | None, str]:
+    """The recipe and why; `None` where a preset, a checkpoint or another head goes its own way."""
+    objective = flags.get("objective")
+    implied = objective and ("reasons" if objective in ("reasons", "conditional") else "values")
+    if name and implied and name != implied:
+        raise InputError(f"--objective {objective} belongs to --recipe {implied}, not to --recipe {name}.")
+    if (head := flags.get("head", start.config.head)) != "yield":
+        if name:
+            raise InputError(f"--recipe needs the head 'yield', not {head!r}, which pairs of texts take too.")
+        return None, ""
+    if name or implied:
+        keeps_its_own = not name and start.config.objective == objective != "reasons"
+        return (None if keeps_its_own else name or implied), "as asked"
+    if not start.config.gives_reasons:
+        return None, ""
+    if start.classifier:
+        return "reasons", "as the model has"
+    if named := [setting for setting in _PRIORS if setting in flags]:
+        return "values", f"since {named[0]} is a setting of it"
+    if _is_slot_data(train):
+        return "values", "for short texts with several labels each, as slot data has"
+    return "reasons", "the default"
 
 
-def _paper_recipe(start: Start, summary: str | None) -> Recipe:
+def _values(start: Start, why: str, flags: Mapping[str, Any]) -> Recipe:
     """The preset `fast`, on the encoder that was asked for. One that is fine-tuned keeps its depth."""
-    backbone = start.config.backbone_config
+    summary = f"Recipe 'values', {why}: one span for each label. --recipe reasons finds the phrases behind the labels."
+    backbone, settings = start.config.backbone_config, {"objective": flags.get("objective", "grouped")}
+    unused = tuple(name for name in (*_ONLY_REASONS, *_NEITHER) if name in flags)
+    if not start.config.gives_reasons or start.saved:
+        return Recipe(summary, settings, unused=unused)
     frozen = backbone.contextual_leaves and backbone.freeze_leaf_encoder
-    settings = {"objective": "grouped", "phrasing": False, "leaf_taps": 1}
     layers = min(backbone.leaf_encoder_config["num_hidden_layers"], _SLOT_LAYERS) if frozen else None
-    return Recipe(summary, settings, layers)
+    return Recipe(summary, settings | {"leaf_taps": 1}, layers, unused=unused)
 
 
-def choose_recipe(start: Start, train: Corpus, task: Task, flags: Mapping[str, Any]) -> Recipe:
-    """`flags` are the config settings that the user gave."""
-    config = start.config
-    objective, head = (flags.get(name, getattr(config, name)) for name in ("objective", "head"))
-    if objective != "conditional" or head != "yield":
-        ours = config.objective == "conditional" and not start.saved
-        return _paper_recipe(start, None) if ours and head == "yield" else Recipe()
-    one_label = not task.multi_label or (task.nothing_label is not None and not train.multi_label)
-    if start.classifier and config.objective == "conditional":
-        return _continued(start, one_label or (config.additive and task.multi_label and not train.multi_label))
+def _reasons(start: Start, train: Corpus, task: Task, why: str, flags: Mapping[str, Any]) -> Recipe:
+    summary = f"Recipe 'reasons', {why}: spans are the phrases behind the labels. --recipe values finds slot values."
+    unused = tuple(name for name in (*_ONLY_VALUES, *_NEITHER) if name in flags)
+    exclusive = task.nothing_label is not None or (start.classifier is not None and start.config.at_most_one_label)
+    settings: dict[str, Any] = {"objective": "reasons", "at_most_one_label": exclusive and not train.multi_label}
+    new_head = not (start.classifier and start.config.gives_reasons)
+    if new_head:
+        settings |= {"evidence_scale": 1.0, "span_cost": 1.0, "word_bonus": 0.0, "decoding": "consistent"}
+    if not start.config.backbone_config.contextual_leaves:  # embeddings have everything to learn
+        return Recipe(summary, settings, unused=unused)
 
-    free = "objective" not in flags
-    if free and _is_slot_data(train):
-        return _paper_recipe(start, "Short texts with several labels each, as in slot data: one span for each label.")
-    if free and one_label and (named := [name for name in _GROUPED_SETTINGS if name in flags]):
-        return _paper_recipe(start, f"{named[0]} is a setting of the objective 'grouped', so that is used.")
-
-    backbone = config.backbone_config
-    shared = {"phrasing": True} if backbone.model_type == "fast_r2d2" and not start.saved else {}
-    encoder = backbone.contextual_leaves  # the backbone's settings here were chosen for such leaves
-
-    def settings(own: Mapping[str, Any]) -> dict[str, Any]:
-        return shared | {name: value for name, value in own.items() if encoder or hasattr(config, name)}
-
-    if not one_label:
-        summary = "Any number of labels for each text: a label may have several spans."
-        if not encoder:  # embeddings have everything to learn
-            return Recipe(summary, settings(_SEVERAL_LABELS))
-        return Recipe(summary, settings(_SEVERAL_LABELS), updates=500, epochs=(1, 30), learning_rate=_SEVERAL_RATE)
-    own = _EVERYDAY | {"at_most_one_label": task.multi_label}
-    few_rows = len(train.examples) < _FEW_ROWS_PER_CLASS * len(train.label_counts())
-    long_texts = np.median([len(example.text.split()) for example in train.examples]) > _LONG_TEXT
-    if backbone.contextual_leaves and (few_rows or long_texts):
-        reason = "few rows for each class" if few_rows else "long texts"
-        summary = f"One class for each text, and {reason}: evidence adds up, starting from a regression."
-        return Recipe(summary, settings(own | _NEAR_REGRESSION), regression=True, updates=200, epochs=(1, 3))
-    summary = "One class for each text: evidence adds up."
-    if backbone.contextual_leaves:
-        return Recipe(summary, settings(own), updates=500, epochs=(1, 8), learning_rate=_QUICK_RATE)
-    return Recipe(summary, settings(own))  # embeddings have everything to learn
+    rows, trust = len(train.examples), 0.0
+    if new_head:
+        trust = 1 / (1 + (rows / len(task.labels) / _words_per_row(train) / _HALF_TRUST) ** 2)
+        settings["leaf_dropout_prob"] = _LEAF_DROPOUT
+        if not task.multi_label:  # several labels' odds have a meaning of their own, which a scale would change
+            settings["evidence_scale"] = round(1 + (_TRUSTED_SCALE - 1) * trust, 2)
+    return Recipe(
+        summary,
+        settings,
+        trust=trust,
+        tunes_encoder=not flags.get("freeze_leaf_encoder"),
+        updates=_UPDATES_PER_ROOT_ROW * math.sqrt(rows),
+        epochs=(1, 30),
+        most_tokens=_MOST_TOKENS,
+        learning_rate=_LEARNING_RATE,
+        unused=unused,
+    )
 
 
-def balanced_weights(rows: LabelledRows) -> np.ndarray:
-    """[labels + 1]: weights that give each label, and last the rows without one, the same total. A row averages 1."""
-    gold = np.array([rows[row]["labels"].tolist() for row in range(len(rows))], dtype=bool)
-    gold = np.column_stack([gold, ~gold.any(1)])
-    weights = 1 / np.maximum(gold.sum(0), 1)
-    return weights / (gold * weights).max(1).mean()
+def choose_recipe(start: Start, train: Corpus, task: Task, flags: Mapping[str, Any], name: str | None = None) -> Recipe:
+    """`flags` are the settings that the user gave, and `name` is the recipe if they named one."""
+    name, why = _choice(start, train, name, flags)
+    if name == "reasons":
+        return _reasons(start, train, task, why, flags)
+    if name == "values":
+        return _values(start, why, flags)
+    if start.config.objective != "conditional":
+        return Recipe()
+    # A checkpoint of format version 2 keeps its loss. Its additive head takes no row with several labels.
+    settings = {"exclusive": "none", "at_most_one_label": False} if train.multi_label else {}
+    unused = tuple(name for name in _PRIORS if name in flags and start.config.additive and not settings)
+    return Recipe(settings=settings, updates=400, epochs=(1, 30), unused=unused)

@@ -3,6 +3,7 @@
 import json
 import random
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,21 +18,19 @@ from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTr
 from ..continuing.rehearsal import RehearsingTrainer, rehearsal_texts
 from ..loop.trainers import ClassificationTrainer
 from ..models.building import build_classifier
+from ..models.readable_texts import require_readable
 from ..notices import say, warn
-from ..recipes.fixed_pairs import find_fixed_pairs
 from ..recipes.prior_callback import SpanPriorCallback
-from ..recipes.probe import start_from_regression
-from ..recipes.recipe import Recipe, balanced_weights
-from ..recipes.span_length import fit_word_bonus
-from ..recipes.threshold import fit_threshold
+from ..recipes.recipe import Recipe
+from ..recipes.regression import start_from_regression
 from ..storage.saving import naming_failed_writes
+from .held_out import beside_baseline
 from .run import Run, resolve_run
 from .scoring import OWN_METRICS, chance_f1, choose_best_metric, collapse_warning, health, scorer
-from .span_rows import has_spans, repeats, set_their_length
+from .span_rows import has_spans, repeats
 from .task import LabelledRows, Source
 
 _HEALTH_ROWS = 256
-_ROWS_TO_REFIT = 200  # a classifier that is trained further on fewer keeps the length of its spans
 
 
 class TrainedClassifier(NamedTuple):
@@ -44,7 +43,7 @@ class TrainedClassifier(NamedTuple):
 
 def default_epochs(rows: int, batch_size: int) -> int:
     """For the paper's objectives: about 900 updates, but no fewer than 2 and no more than 30 passes over the data."""
-    return Recipe().epochs_for(rows, batch_size)
+    return int(Recipe().epochs_for(rows, batch_size))
 
 
 def _build_model(run: Run) -> tuple[SymNeuralForSequenceClassification, Any]:
@@ -56,8 +55,13 @@ def _build_model(run: Run) -> tuple[SymNeuralForSequenceClassification, Any]:
         leaf_layers=run.recipe.leaf_layers if run.model_args.leaf_layers is None else run.model_args.leaf_layers,
         word_vectors=run.model_args.word_vectors,
         max_word_vectors=run.model_args.max_word_vectors,
+        phrases_file=run.model_args.phrases_file,
         **run.settings,
     )
+    if "train" in run.corpora:
+        require_readable(model.config.backbone_config, tokenizer, [row.text for row in run.corpora["train"].examples])
+    if run.recipe.tunes_encoder:
+        model.symneural.backbone.leaves.thaw()
     config, encoder = model.config, run.start.encoder
     if encoder and any(name.endswith("Classification") for name in encoder.architectures or ()):
         used, layers = config.backbone_config.leaf_encoder_config["num_hidden_layers"], encoder.num_hidden_layers
@@ -85,7 +89,9 @@ def _make_trainer(run: Run, model: SymNeuralForSequenceClassification, tokenizer
     if train := run.corpora.get("train"):
         on_spans = run.data_args.train_on_spans
         examples = train.examples + run.neutral + (repeats(train.examples) if on_spans else [])
-        train_rows = LabelledRows(examples, tokenizer, label2id, max_length, on_spans)
+        train_rows = LabelledRows(examples, tokenizer, label2id, max_length, on_spans, run.task.multi_label)
+        if run.model_args.class_weights:
+            train_rows.balance()
         record = {"data": Path(train.name).name, "rows": len(train.examples), "label_counts": train.label_counts()}
         if on_spans:
             record["rows_with_spans"] = sum(map(has_spans, train.examples))
@@ -96,7 +102,7 @@ def _make_trainer(run: Run, model: SymNeuralForSequenceClassification, tokenizer
         if train_rows.truncated:
             say(args, f"{train_rows.truncated} training text(s) were cut after {max_length} tokens.")
     if held_out := run.corpora.get("eval"):
-        eval_rows = LabelledRows(held_out.examples, tokenizer, label2id, max_length)
+        eval_rows = LabelledRows(held_out.examples, tokenizer, label2id, max_length, multi_label=run.task.multi_label)
     choose_best_metric(args, run.data_args.metric_name, score, run.corpora)
     if args.num_train_epochs < 0:
         batch_size = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
@@ -107,8 +113,6 @@ def _make_trainer(run: Run, model: SymNeuralForSequenceClassification, tokenizer
             args.num_train_epochs = run.recipe.epochs_for(len(once), batch_size, tokens)
     if args.learning_rate is None:
         args.learning_rate = run.recipe.learning_rate
-    if train_rows and run.model_args.class_weights:
-        model.class_weights = balanced_weights(train_rows)
     shared: dict[str, Any] = {
         "train_dataset": train_rows,
         "eval_dataset": eval_rows,
@@ -123,46 +127,30 @@ def _make_trainer(run: Run, model: SymNeuralForSequenceClassification, tokenizer
     return ClassificationTrainer(model, args, callbacks=[prior], **shared)
 
 
-def _describe(run: Run, config: Any) -> str:
+def _describe(run: Run, model: Any) -> str:
     """What the run chose, and why."""
-    args, backbone = run.args, config.backbone_config
+    args, config, backbone = run.args, model.config, model.config.backbone_config
     length = f"{args.max_steps} steps" if args.max_steps > 0 else f"{args.num_train_epochs:g} epoch(s)"
-    layers = ", ".join(map(str, getattr(backbone, "tapped_layers", ())))
-    leaves = f"leaves from layer(s) {layers} of {backbone.source_model}" if layers else "embeddings as leaves"
+    leaves = "embeddings as leaves"
+    if backbone.contextual_leaves:
+        state = "frozen" if model.symneural.backbone.leaves.frozen else "fine-tuned"
+        leaves = (
+            f"leaves from layer(s) {', '.join(map(str, backbone.tapped_layers))} of {backbone.source_model}, {state}"
+        )
     return f"{run.recipe.summary}\n  Objective {config.objective!r}; {leaves}; {length}."
 
 
-def _bind_fixed_pairs(run: Run, trainer: ClassificationTrainer) -> None:
-    """A classifier that is trained further keeps its pairs, and gold spans say for themselves where a phrase ends."""
-    config = trainer.model.config
-    backbone = config.backbone_config
-    if not (config.additive and backbone.phrasing) or run.start.classifier or run.data_args.train_on_spans:
-        return
-    if pairs := find_fixed_pairs(backbone, [row["input_ids"] for row in trainer.train_dataset.rows]):
-        backbone.fixed_pairs = pairs
-        example = trainer.processing_class.decode(pairs[0][0] + pairs[0][1]).strip()
-        say(run.args, f"  {len(pairs)} pair(s) of words, such as {example!r}, never occur apart. No span splits them.")
-
-
 def _train(run: Run, trainer: ClassificationTrainer) -> dict[str, float]:
-    config, train = trainer.model.config, run.corpora["train"]
+    train = run.corpora["train"].examples
     if run.recipe.summary:
-        say(run.args, _describe(run, config))
-    _bind_fixed_pairs(run, trainer)
+        say(run.args, _describe(run, trainer.model))
     with trainer.caching_leaves():
-        if run.recipe.regression:
-            start_from_regression(trainer.model, trainer.train_dataset)
+        if run.recipe.trust:
+            start_from_regression(trainer.model, trainer.train_dataset, run.recipe.trust)
         metrics = trainer.fit(run.checkpoint)
-    fitted = config.objective == "conditional" and config.head == "yield" and not config.needs_trees
-    kept = run.start.classifier is not None and len(train.examples) < _ROWS_TO_REFIT
-    kept |= run.rehearse or (run.data_args.train_on_spans and set_their_length(train.examples))
-    sample = random.Random(0).sample(train.examples, min(len(train.examples), _HEALTH_ROWS))
-    with trainer.caching_leaves():
-        if fitted and not config.additive and run.start.classifier is None and "threshold" not in run.settings:
-            fit_threshold(config, trainer.score(trainer.explain(sample), sample)["micro_f1"])
-        if fitted and not kept and "word_bonus" not in run.settings:
-            fit_word_bonus(config, trainer.explain, train.examples)
-    return metrics | _check_health(trainer, sample)
+    if run.recipe.tunes_encoder:
+        trainer.model.symneural.backbone.leaves.freeze()  # as it will be when it is loaded
+    return metrics | _check_health(trainer, random.Random(0).sample(train, min(len(train), _HEALTH_ROWS)))
 
 
 def _check_health(trainer: ClassificationTrainer, sample: Sequence[Example]) -> dict[str, float]:
@@ -182,6 +170,40 @@ def _tune(trainer: ClassificationTrainer, corpus: Corpus) -> dict[str, float]:
     )
     report = tune_pipeline(pipeline, corpus.examples, args.per_device_eval_batch_size)
     return {f"tuned_{name}": pair["after"] for name, pair in report["scores"].items() if pair["after"] is not None}
+
+
+def _score_held_out(run: Run, trainer: ClassificationTrainer, tune: bool) -> dict[str, float]:
+    with trainer.caching_leaves() if tune else nullcontext():
+        metrics = trainer.evaluate()  # before tuning, after which these rows are no longer held out
+        metrics |= _tune(trainer, run.corpora["eval"]) if tune else {}
+    if "train" not in run.corpora:
+        return metrics
+    line, baseline = beside_baseline(run.corpora, run.task, metrics)
+    if line:
+        say(run.args, line)
+    return metrics | baseline
+
+
+def _will_tune(run: Run) -> bool:
+    """Also says if a classifier that is trained further keeps thresholds or a temperature that may no longer fit."""
+    held_out = run.corpora["eval"].label_counts() if "eval" in run.corpora else {}
+    possible = "train" in run.corpora and any(map(held_out.get, run.task.labels))
+    if run.data_args.tune and not possible:
+        raise InputError("--tune follows training, and needs held-out data with its labels: pass --validation_file.")
+    old = run.start.classifier
+    was_tuned = old is not None and bool(old.label_thresholds or old.logit_temperature != 1)
+    given = {"threshold", "label_thresholds", "logit_temperature"} & run.settings.keys()
+    tune = (
+        possible and (run.gives_reasons or was_tuned) and not given
+        if run.data_args.tune is None
+        else run.data_args.tune
+    )
+    if was_tuned and "train" in run.corpora and not tune:
+        say(
+            run.args,
+            "The model keeps its thresholds and its temperature. `symneural tune` fits them anew.",
+        )
+    return bool(tune)
 
 
 def _predict(trainer: ClassificationTrainer, corpus: Corpus) -> dict[str, float]:
@@ -211,9 +233,7 @@ def fit_classifier(
     """
     run = resolve_run(model_args, data_args, args, given, getattr(display, "hidden", None))
     corpora, training = run.corpora, "train" in run.corpora
-    held_out = corpora["eval"].label_counts() if "eval" in corpora else {}
-    if data_args.tune and not (training and any(map(held_out.get, run.task.labels))):
-        raise InputError("--tune follows training, and needs held-out data with its labels: pass --validation_file.")
+    tune = _will_tune(run)
     model, tokenizer = _build_model(run)
     trainer = _make_trainer(run, model, tokenizer)
     if display is not None:
@@ -224,9 +244,7 @@ def fit_classifier(
         reports["train"] = _train(run, trainer)
     with trainer.keeping_weights():
         if "eval" in corpora:
-            reports["eval"] = trainer.evaluate()  # before tuning, after which these rows are no longer held out
-        if data_args.tune:
-            reports["eval"] |= _tune(trainer, corpora["eval"])
+            reports["eval"] = _score_held_out(run, trainer, tune)
         if "predict" in corpora:
             reports["predict"] = _predict(trainer, corpora["predict"])
     for role, metrics in reports.items():

@@ -9,20 +9,33 @@ from typing import Any
 from modeling_symneural.heads.limits import MAX_PERMUTATION_LABELS
 
 from ...data import Corpus, Example, InputError
+from ...data.duplicates import overlap_warning
 from ...rendering.plain import describe_corpus
 from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTrainingArguments
 from ..limits import check_flags, use_one_gpu
 from ..models.building import Start, load_start
-from ..notices import say
+from ..notices import say, warn
 from ..recipes.recipe import Recipe, choose_recipe
 from ..storage.output_folder import prepare_output
 from ..teaching.taught_rows import read_unlabelled, with_taught_rows
 from ..teaching.teacher import Teacher, find_teacher
+from .held_out import split_off
 from .span_rows import check_spans, describe_spans
-from .task import Source, Task, continued_task, find_task, read_neutral, read_splits, task_changes
+from .task import (
+    Source,
+    Task,
+    continued_task,
+    find_task,
+    leave_out_strays,
+    rare_labels_warning,
+    read_neutral,
+    read_splits,
+    task_changes,
+)
 
 _MOST_CORRECTIONS = 500  # more rows are a training set, which stands for the old one
-_REHEARSAL: dict[str, Any] = {"updates": 150, "epochs": (20, 150), "learning_rate": None}
+_REHEARSAL: dict[str, Any] = {"updates": 150, "epochs": (20, 150), "most_tokens": None, "learning_rate": None}
+_REHEARSAL |= {"tunes_encoder": False}
 _SHARDING = ("ACCELERATE_USE_FSDP", "ACCELERATE_USE_DEEPSPEED")
 
 
@@ -52,6 +65,10 @@ class Run:
     teacher: Teacher | None = None
     rehearse: bool = False
     rehearsed: Sequence[Example] = ()
+
+    @property
+    def gives_reasons(self) -> bool:
+        return self.recipe.settings.get("objective") == "reasons"
 
 
 def _will_train(start: Start, data: ClassificationDataArguments, args: TreeTrainingArguments, given: bool) -> bool:
@@ -110,7 +127,11 @@ def _with_rehearsal(run: Run, same_task: bool, unlabelled: Source | None) -> Run
         return run
     new = copy.copy(run.start.config)
     new.update({name: value for name, value in run.settings.items() if hasattr(new, name)})
-    same_head = old is not None and old.head == new.head == "yield" and old.additive == new.additive
+    same_head = (
+        old is not None
+        and old.head == new.head == "yield"
+        and (old.additive, old.gives_reasons) == (new.additive, new.gives_reasons)
+    )
     sharded = run.args.deepspeed or run.args.fsdp or {"true"} & {os.environ.get(name) for name in _SHARDING}
     possible = same_head and same_task and not new.needs_trees and not sharded
     if own_texts and asked is False:
@@ -132,6 +153,37 @@ def _with_rehearsal(run: Run, same_task: bool, unlabelled: Source | None) -> Run
         run, others = replace(run, rehearsed=texts.examples), f"the texts of {texts.name}"
     summary = f"The model learns these rows, and keeps its answers on {others}."
     return replace(run, rehearse=True, recipe=replace(run.recipe, summary=summary, **_REHEARSAL))
+
+
+def _with_held_out(run: Run) -> Run:
+    """Take held-out rows from the training rows, if the flags or the recipe ask for that."""
+    share, train = run.data_args.validation_split, run.corpora.get("train")
+    if share is not None and not 0 <= share < 1:
+        raise InputError(f"--validation_split must be at least 0 and below 1, not {share:g}.")
+    if share and (train is None or "eval" in run.corpora):
+        raise InputError("--validation_split needs training rows, and takes the place of other held-out data.")
+    unasked = run.gives_reasons and not run.rehearse and run.data_args.tune is not False
+    if train is not None and "eval" not in run.corpora and (share or unasked):
+        train, held = split_off(train, run.task, share, run.data_args.train_on_spans)
+        if held is not None:
+            run = replace(run, corpora=run.corpora | {"train": train, "eval": held})
+            say(run.args, f"{len(held.examples)} of the rows are held out. --validation_split 0 trains on all.")
+    if run.args.do_eval and "eval" not in run.corpora:
+        raise InputError(
+            "--do_eval, --eval_strategy and --early_stopping_patience need held-out data: pass --validation_file or "
+            "--validation_split."
+        )
+    return run
+
+
+def _warn(run: Run) -> None:
+    """Of what the user should know before training starts."""
+    train = run.corpora["train"]
+    others = [corpus for role, corpus in run.corpora.items() if role != "train" and corpus.labelled]
+    messages = [overlap_warning(train.examples, corpus.examples, corpus.name) for corpus in others]
+    messages += [f"{name} has no effect in this recipe. See --recipe." for name in run.recipe.unused]
+    for message in filter(None, [*messages, None if run.start.classifier else rare_labels_warning(train)]):
+        warn(run.args, message)
 
 
 def resolve_run(
@@ -166,10 +218,6 @@ def resolve_run(
     corpora = read_splits(data_args, args.do_predict, known + (teacher.labels if teacher else []), own_parser, given)
     if not training:
         corpora.pop("train", None)
-    if args.do_eval and "eval" not in corpora:
-        raise InputError(
-            "--do_eval, --eval_strategy and --early_stopping_patience need held-out data: pass --validation_file."
-        )
     if args.do_predict and "predict" not in corpora:
         raise InputError("--do_predict needs texts: pass --test_file.")
 
@@ -181,6 +229,8 @@ def resolve_run(
         corpora = {"train": train} | {role: corpus for role, corpus in corpora.items() if role != "train"}
         if teacher.multi_label:
             model_args = replace(model_args, problem_type=model_args.problem_type or "multi_label_classification")
+    if train and not model_args.problem_type and not (start.classifier and start.config.multi_label):
+        leave_out_strays(train)
     task, changes = _choose_task(start, train, model_args, data_args.nothing_label)
     settings = {"nothing_label": task.nothing_label, **overrides}
     if train:
@@ -190,8 +240,10 @@ def resolve_run(
             raise InputError(
                 "Pairs of texts take --head root. To join the two texts instead, pass --sentence_pairs false."
             )
-    recipe = choose_recipe(start, train, task, settings) if train else Recipe()
+    flags = settings | ({} if model_args.ramp_priors else {"ramp_priors": False})
+    recipe = choose_recipe(start, train, task, flags, model_args.recipe) if train else Recipe()
     settings = recipe.settings | settings
+    settings |= {name: value for name, value in recipe.settings.items() if name == "objective"}  # it has read the flag
     classes = [*task.labels, task.nothing_label or ""]
     for role, corpus in corpora.items():
         say(args, describe_corpus(corpus, known=classes, multi_label=task.multi_label if role == "train" else None))
@@ -202,4 +254,7 @@ def resolve_run(
     _check_settings(run)
     if train and (note := describe_spans(train.examples, data_args.train_on_spans)):
         say(args, note)
-    return _with_rehearsal(run, not changes, given.get("unlabelled"))
+    run = _with_held_out(_with_rehearsal(run, not changes, given.get("unlabelled")))
+    if train:
+        _warn(run)
+    return run

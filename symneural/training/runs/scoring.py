@@ -120,7 +120,7 @@ def collapse_warning(
     """What is wrong with a model that has these scores on its own training rows, if anything is."""
     objective = "grouped" if config is None else config.objective
     if scores["micro_f1"] < chance + _LEAST_GAIN * (1 - chance):
-        remedies = {"conditional": "", "grouped": ", or a lower --length_prior"}
+        remedies = {"reasons": "", "conditional": "", "grouped": ", or a lower --length_prior"}
         return (
             f"the decoded labels fit the training rows poorly (micro-F1 {scores['micro_f1']:.2f}, against {chance:.2f} "
             f"by chance). The run is too short or has collapsed: try more epochs"
@@ -128,12 +128,12 @@ def collapse_warning(
         )
     if scores["word_coverage"] <= _FULL_COVERAGE:
         return None
-    if objective == "conditional":
+    if objective in ("reasons", "conditional"):
         advice = "Unless the texts are that short, try a lower --word_bonus."
     elif multi_label:
         advice = "Try a higher --length_prior."
     else:
-        advice = "--objective conditional trains short ones; so does --no_ramp_priors, but it may cost accuracy."
+        advice = "--recipe reasons trains short ones; so does --no_ramp_priors, but it may cost accuracy."
     return f"nearly every word lies in a labelled span, so the spans say little. {advice}"
 
 

@@ -13,7 +13,6 @@ from ...data import Corpus, Example, InputError
 SPAN_INPUTS = ("gold_spans", "rejected_spans")
 # Rows with spans are repeated until they are this share of all. Seen more often than this, they are overfitted.
 _WANTED_SHARE, _MOST_TIMES = 0.25, 4
-_ROWS_TO_SET_LENGTH = 20  # from fewer, a model does not learn how long its spans should be
 
 
 def has_spans(example: Example) -> bool:
@@ -49,11 +48,6 @@ def repeats(examples: Sequence[Example]) -> list[Example]:
     marked = list(filter(has_spans, examples))
     wanted = (len(examples) - len(marked)) * _WANTED_SHARE / (1 - _WANTED_SHARE)
     return marked * (min(round(wanted / max(len(marked), 1)), _MOST_TIMES) - 1)
-
-
-def set_their_length(examples: Sequence[Example]) -> bool:
-    """Whether the gold spans settle the length of spans, so that `word_bonus` must stay as it was in training."""
-    return sum(bool(example.spans) for example in examples) >= _ROWS_TO_SET_LENGTH
 
 
 def token_spans(

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 
 from modeling_symneural.text.tokenizing import given_split_rows, tokenize
 
 from ...data import Corpus, Example, InputError, ReadOptions, read_corpus, read_dataset, read_texts
 from ...data.tables import name_key
+from ...data.weights import weight_of
 from ..arguments import ClassificationDataArguments
 from .sources import choose_split, load_splits
 from .span_rows import SPAN_INPUTS, token_spans
@@ -23,6 +25,8 @@ Source = Corpus | Callable[..., Corpus]
 _ROWS_PER_TOKENIZER_CALL = 1024
 # A column holds ids or measurements, and not classes, if it has more values than this, and than this share of rows.
 _MANY_LABELS, _MANY_LABELS_PER_ROW = 50, 0.9
+_STRAY_SHARE = 0.03  # so few rows with no label or several do not make the data multi-label
+_UNKNOWN = -100
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Task:
 class LabelledRows(torch.utils.data.Dataset):
     """Token ids and multi-hot labels. Gold spans reach the model only with `spans`.
 
-    An example without labels is a neutral text.
+    An example without labels is a neutral text. In a `multi_label` task, a row's unknown labels are -100.
     """
 
     def __init__(
@@ -47,10 +51,13 @@ class LabelledRows(torch.utils.data.Dataset):
         label2id: dict[str, int],
         max_length: int,
         spans: bool = False,
+        multi_label: bool = False,
     ) -> None:
         self.examples, self.label2id = examples, label2id
         self.rows: list[dict[str, Any]] = []
-        self.truncated = 0
+        self.truncated, self._multi_label = 0, multi_label
+        self.weights = np.array([weight_of(example) for example in examples])
+        self._weighted = bool((self.weights != 1).any())
         self._taught = any(example.probabilities for example in examples)
         for first in range(0, len(examples), _ROWS_PER_TOKENIZER_CALL):
             items = [example.item for example in examples[first : first + _ROWS_PER_TOKENIZER_CALL]]
@@ -62,12 +69,21 @@ class LabelledRows(torch.utils.data.Dataset):
                 if spans:
                     self.rows[-1] |= token_spans(examples[first + index], encoded["offset_mapping"][index], label2id)
 
+    def balance(self) -> None:
+        """Weigh the rows so that each label, and the rows without one, have the same total. A row averages 1."""
+        gold = np.array([(self[row]["labels"] == 1).tolist() for row in range(len(self))])
+        gold = np.column_stack([gold, ~gold.any(1)])
+        weights = self.weights * (gold / np.maximum(gold.sum(0), 1)).max(1)
+        self.weights, self._weighted = weights / weights.mean(), True
+
     def digest(self) -> str:
         """It changes with the rows, their order, their labels and the tokenizer."""
         digest = hashlib.sha256()
         for row, example in zip(self.rows, self.examples, strict=True):
             digest.update(ascii((list(map(int, row["input_ids"])), example.labels, example.tree)).encode())
-            if more := [row[name] for name in SPAN_INPUTS if name in row] + [*(example.probabilities or {}).values()]:
+            more = [row[name] for name in SPAN_INPUTS if name in row] + [*(example.probabilities or {}).values()]
+            more += [*example.unknown_labels, *{weight_of(example)} - {1.0}]
+            if more:
                 digest.update(ascii(more).encode())
         return digest.hexdigest()
 
@@ -78,10 +94,14 @@ class LabelledRows(torch.utils.data.Dataset):
         example, labels = self.examples[index], torch.zeros(len(self.label2id))
         labels[[self.label2id[name] for name in example.labels or () if name in self.label2id]] = 1
         row = self.rows[index] | {"labels": labels} | ({"neutral": True} if example.labels is None else {})
+        if self._weighted:
+            row["row_weights"] = torch.tensor(self.weights[index], dtype=torch.float32)
         if self._taught:
             row["target_probabilities"] = wanted = labels.clone()
             for name in self.label2id.keys() & (example.probabilities or {}):
                 wanted[self.label2id[name]] = (example.probabilities or {})[name]
+        if self._multi_label:
+            labels[[self.label2id[name] for name in example.unknown_labels if name in self.label2id]] = _UNKNOWN
         return row
 
 
@@ -154,6 +174,25 @@ def read_neutral(data: ClassificationDataArguments) -> list[Example]:
     raise InputError(f"{data.neutral_file}: the file has no texts.")
 
 
+def leave_out_strays(train: Corpus) -> None:
+    """Keep single-label data so, where a few rows have no label or several."""
+    regular = [example for example in train.examples if len(example.labels or ()) == 1]
+    strays = len(train.examples) - len(regular)
+    if 0 < strays <= _STRAY_SHARE * len(train.examples):
+        train.examples = regular
+        train.label_order = [label for label in train.label_order if train.label_counts().get(label)]
+        train.notes.append(
+            f"Training leaves out {strays} row(s) with no label or several, as all the others have one. "
+            "--problem_type multi_label_classification keeps them, and lets a text have any number."
+        )
+
+
+def rare_labels_warning(train: Corpus) -> str | None:
+    if rare := [label for label, count in train.label_counts().items() if 0 < count <= 2]:
+        return f"{len(rare)} label(s) have only one or two rows, too few to learn from: {', '.join(rare[:10])}."
+    return None
+
+
 def _check_classes(train: Corpus) -> None:
     """Refuse rows that cannot teach a classifier on their own."""
     labels = list(train.label_counts())
@@ -173,6 +212,7 @@ def _is_multi_label(train: Corpus, problem_type: str | None) -> bool:
         odd = next(example for example in train.examples if len(example.labels or ()) != 1)
         raise InputError(
             f"{train.name}: {odd.text[:60]!r} has {len(odd.labels or ())} labels, but --problem_type says one."
+            + ("" if odd.labels else " --skip_unlabelled leaves out such rows.")
         )
     return train.multi_label or problem_type == "multi_label_classification"
 

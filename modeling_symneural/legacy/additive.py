@@ -10,13 +10,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from ..heads.gold_spans import disagreement, with_bonus
+from ..heads.head import Supervision
+from ..heads.prediction import span_bonus
+from ..heads.yield_dp import NodeScores, single_label_logits
 from ..structures.encoding import Encoding
 from .additive_scores import span_scores, text_log_probs
-from .gold_spans import WordMarks, agreeing, with_bonus
-from .head import Supervision
-from .objectives import grouped_loss
-from .prediction import span_bonus
-from .yield_dp import NodeScores, single_label_logits
 
 if TYPE_CHECKING:
     from ..classifier.configuration_symneural import SymNeuralConfig
@@ -36,14 +35,6 @@ def _coverage(scores: NodeScores, encoding: Encoding, labels: np.ndarray) -> Ten
     shares = torch.as_tensor(encoding.words / lengths[forest.row], dtype=own.dtype, device=device)
     free, charged = single_label_logits(replace(scores, labels=torch.cat([own, own - shares[:, None]], 1))).unbind(1)
     return free - charged - torch.as_tensor(1 / lengths, dtype=own.dtype, device=device)
-
-
-def _span_losses(scores: NodeScores, encoding: Encoding, gold: np.ndarray, marks: WordMarks) -> Tensor:
-    """[batch]: -log of the share of X_l that agrees with the row's spans."""
-    words = encoding.words[encoding.forest.roots]
-    agree = grouped_loss(agreeing(scores, encoding, marks), marks.open_labels, words, "none", 1)
-    losses = agree - grouped_loss(scores, gold, words, "none", 1)
-    return losses * torch.as_tensor(marks.placed | (marks.marked & marks.open_labels.any(1)), device=losses.device)
 
 
 def additive_losses(config: SymNeuralConfig, encoding: Encoding, cells: Tensor, target: Supervision) -> Tensor:
@@ -66,7 +57,7 @@ def additive_losses(config: SymNeuralConfig, encoding: Encoding, cells: Tensor, 
         losses = losses + labelled * outcomes[:, :-1].logsumexp(1)
     if target.marks is not None:
         shown = with_bonus(scores, span_bonus(config.word_bonus, encoding.words))
-        losses = losses + _span_losses(shown, encoding, target.gold, target.marks)
+        losses = losses + disagreement(shown, encoding, target.gold, target.marks)
     if target.neutral is None:
         return losses
     return torch.where(target.neutral.bool().to(losses.device), -outcomes[:, -1], losses)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .words import Units, word_tokens
+from ..text.words import Units, word_tokens
 
 LONGEST_SENTENCE = 96  # words; a longer one is cut, which bounds the padding beside it
 _SHORTEST_SENTENCE = 3  # words and marks; a shorter one, such as "Wow!", goes with the next

@@ -15,14 +15,26 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..heads.prediction import NEVER, Prediction, span_bonus, without_empty_texts
+from ..heads.yield_dp import NodeScores, single_label_logits
+from ..heads.yield_reading import with_label_trees
 from ..structures.arrays import Array, beside, library, like, log_softmax, logaddexp, logsumexp, padded, split
 from ..structures.encoding import Encoding
-from ..structures.log_space import IMPOSSIBLE
-from .prediction import NEVER, span_bonus
-from .yield_dp import NodeScores, single_label_logits
+from ..structures.log_space import IMPOSSIBLE, logsumexp_of_others
 
 if TYPE_CHECKING:
     from ..classifier.configuration_symneural import SymNeuralConfig
+
+
+def conditional_cells(encoding: Encoding, logits: Array, evidence: Array | None) -> Array:
+    """The head's output [cells, num_labels + 2], from what its networks give for the cells and for the leaves."""
+    if evidence is not None:
+        logits = logits + padded(padded(evidence, 1, after=2), 0, after=len(logits) - len(evidence))
+    logits = without_empty_texts(logits, encoding, logits.shape[1] - 2)
+    if encoding.crosses_sentences is None or not encoding.crosses_sentences.any():
+        return logits
+    go_on = like([-NEVER] * (logits.shape[1] - 1) + [0], logits)  # at every cell that joins sentences
+    return library(logits).where(beside(encoding.crosses_sentences[:, None], logits), go_on, logits)
 
 
 def span_costs(config: SymNeuralConfig, encoding: Encoding) -> np.ndarray:
@@ -89,3 +101,18 @@ def read_tree(config: SymNeuralConfig, tree: Encoding, cells: Array) -> tuple[Ar
     stops = xp.exp(outcome_log_probs(config, favoured_weights, tree.words)[:, :-1] + (favoured - favoured_weights))
     rest = (1 - stops.sum(1)).clip(min=0)[:, None] * xp.exp(xp.stack([scores.silent, scores.descend], 1))
     return outcome_log_probs(config, weights, tree.words), _node_logits(scores), xp.concatenate([stops, rest], 1)
+
+
+def _label_logits(config: SymNeuralConfig, outcomes: Array) -> Array:
+    """From the outcomes [..., num_labels + 1] to what a softmax or a sigmoid expects."""
+    return (outcomes - logsumexp_of_others(outcomes) if config.multi_label else outcomes)[:, :-1]
+
+
+def additive_logits(config: SymNeuralConfig, encoding: Encoding, cells: Array) -> Array:
+    return _label_logits(config, text_log_probs(config, encoding, span_scores(config, encoding, cells)))
+
+
+def read_additive(config: SymNeuralConfig, tree: Encoding, cells: Array) -> Prediction:
+    outcomes, node_logits, posteriors = read_tree(config, tree, cells)
+    found = with_label_trees(config, tree, node_logits, _label_logits(config, outcomes))
+    return found._replace(node_posteriors=posteriors)
