@@ -20,7 +20,7 @@ _KEY_BYTES = 16
 _FASTEST = 1  # zlib's level
 
 
-def model_identity(name: str, _config: Any = None) -> str:
+def model_identity(name: str) -> str:
     """What changes when the model that was just loaded under this name does."""
     return json.dumps([__version__, hub_commit(name) or file_stamps(name)])
 

@@ -93,7 +93,7 @@ def _copy_heads(model: SymNeuralForSequenceClassification, old: SymNeuralForSequ
             assert head is not None
             _relabel(head, source, old_labels, labels)
         elif type(head) is type(source) and (model.config.head, labels) == (old.config.head, old_labels):
-            _copy_weights(model.head, source, old.name_or_path)
+            _copy_weights(model.head, old.head, old.name_or_path)
 
 
 def _separator(tokenizer: Any) -> int:

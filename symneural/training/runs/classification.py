@@ -5,10 +5,11 @@ import random
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
+from modeling_symneural.backbones.fast_r2d2.encoder_leaves import EncoderLeaves
 from modeling_symneural.classifier.modeling_symneural import SymNeuralForSequenceClassification
 from modeling_symneural.pipeline.pipeline_span_explanation import SpanExplanationPipeline
 
@@ -61,7 +62,7 @@ def _build_model(run: Run) -> tuple[SymNeuralForSequenceClassification, Any]:
     if "train" in run.corpora:
         require_readable(model.config.backbone_config, tokenizer, [row.text for row in run.corpora["train"].examples])
     if run.recipe.tunes_encoder:
-        model.symneural.backbone.leaves.thaw()
+        cast(EncoderLeaves, model.symneural.backbone.leaves).thaw()
     config, encoder = model.config, run.start.encoder
     if encoder and any(name.endswith("Classification") for name in encoder.architectures or ()):
         used, layers = config.backbone_config.leaf_encoder_config["num_hidden_layers"], encoder.num_hidden_layers
