@@ -105,8 +105,8 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         evidence_scale: float = 2.0,
         at_most_one_label: bool = False,
         word_bonus: float = 0.0,
-        bond_cost: float = 1.5,
-        gap_cost: float = 0.5,
+        bond_cost: float = 0.6,
+        gap_cost: float = 0.25,
         **kwargs: Any,
     ) -> None:
         if backbone_config is None or isinstance(backbone_config, dict):

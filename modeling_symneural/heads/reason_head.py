@@ -93,7 +93,7 @@ class ReasonHead(Head):
         return at_least_float32(self.output(self.dropout(gelu(self.dense(states)))))
 
     def score_features(self, features: Tensor) -> Tensor:
-        """A high `evidence_scale` means that the model leans on its regression. The local part then counts less."""
+        """The local part has the same weight in the logits whatever the `evidence_scale`, as it has in its own loss."""
         assert self.linear is not None and self.local is not None
         return at_least_float32(self.linear(features) + self.local(features) / max(self.config.evidence_scale, 1))
 

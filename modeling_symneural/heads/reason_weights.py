@@ -40,11 +40,11 @@ if TYPE_CHECKING:
     from ..classifier.configuration_symneural import SymNeuralConfig
 
 _RESTING = 4.0  # a word's `e` is its score less this, so that one that says nothing is hardly a core
-# Gap scores: those under the first are bonds, as in a phrase of up to five words. The second is that of a pair.
-_BOND, _TIGHTEST = 1.6, 0.7
+# Gap scores: those under the first are bonds, as in a phrase of up to four words. The second is that of a pair.
+_BOND, _TIGHTEST = 1.5, 0.7
 # For the label tree to show; see `standing_out`.
-_LEAST_CORE, _DEVIATIONS, _MARGIN = 2.5, 0.8, 0.5  # nats, standard deviations, nats
-_CONTRAST, _SHARPNESS = 4.0, 2.0  # the weight of a standard deviation, and that of the costs
+_LEAST_CORE, _DEVIATIONS, _MARGIN = 1.5, 0.9, 0.5  # nats, standard deviations, nats
+_CONTRAST, _SHARPNESS = 6.0, 4.0  # the weight of a standard deviation, and that of the costs
 
 
 class Evidence(NamedTuple):
@@ -114,8 +114,8 @@ def standing_out(config: SymNeuralConfig, tree: Encoding, evidence: Evidence) ->
     moments = forest.sums(xp.stack([words, words * words], 1))[beside(roots, words)]
     mean, square = halves(moments / like(tree.words[roots, None, None], words), 1)
     spread = xp.sqrt((square - mean * mean).clip(min=0) + _MARGIN**2)
-    level = (mean + _DEVIATIONS * (spread - _MARGIN) - _MARGIN).clip(min=_LEAST_CORE)
-    return _CONTRAST * (words - level) / spread
+    relative = (words - mean + _MARGIN - _DEVIATIONS * (spread - _MARGIN)) / spread
+    return _CONTRAST * xp.minimum(relative, (words - _LEAST_CORE) / _MARGIN)
 
 
 def shown_weights(config: SymNeuralConfig, tree: Encoding, evidence: Evidence) -> tuple[Array, Array]:
