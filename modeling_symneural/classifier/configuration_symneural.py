@@ -9,6 +9,7 @@ from ..backbones.latent_tree.configuration_latent_tree import LatentTreeConfig
 from ..heads.decoding import thresholds_by_label
 from ..heads.limits import MAX_PERMUTATION_LABELS
 from ..hub.checkpoint_base import PortableConfig
+from ..text.ignoring import as_phrases
 from .label_settings import LabelSettings
 
 BACKBONE_CONFIGS = {config.model_type: config for config in (FastR2D2Config, LatentTreeConfig)}
@@ -51,6 +52,12 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         threshold: The probability above which a multi-label model gives a label.
         label_thresholds: Thresholds by label name, in place of `threshold` for those labels.
         logit_temperature: Divides `logits` outside training, to calibrate them. Thresholds apply to the result.
+        ignore: Phrases that the pipeline takes out of each text before the model reads it.
+        target_precision: The share of right answers that tuning sets `unsure_threshold` for.
+        unsure_threshold: The pipeline abstains as "unsure" if the likeliest set of labels is no more probable.
+
+    Attributes:
+        familiarity_shapes: The shapes of the model's `familiarity`, if it has one that fits its weights.
     """
 
     model_type = "symneural"
@@ -107,6 +114,9 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         word_bonus: float = 0.0,
         bond_cost: float = 0.6,
         gap_cost: float = 0.25,
+        ignore: list[str] | None = None,
+        target_precision: float | None = None,
+        unsure_threshold: float | None = None,
         **kwargs: Any,
     ) -> None:
         if backbone_config is None or isinstance(backbone_config, dict):
@@ -142,6 +152,10 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         self.word_bonus = word_bonus
         self.bond_cost = bond_cost
         self.gap_cost = gap_cost
+        self.ignore = ignore
+        self.target_precision = target_precision
+        self.unsure_threshold = unsure_threshold
+        self.familiarity_shapes = kwargs.pop("familiarity_shapes", None)
         super().__init__(**kwargs)
         self.check()
 
@@ -176,6 +190,10 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
             raise ValueError(f"logit_temperature must be a number above 0, not {self.logit_temperature!r}.")
         if not isinstance(self.word_bonus, int | float) or not math.isfinite(self.word_bonus):
             raise ValueError(f"word_bonus must be a number, not {self.word_bonus!r}.")
+        as_phrases(self.ignore)
+        for name in ("target_precision", "unsure_threshold"):
+            if (value := getattr(self, name)) is not None and not (isinstance(value, int | float) and 0 <= value <= 1):
+                raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}.")
         if self.gives_reasons and self.decoding == "paper":
             raise ValueError("The decoding 'paper' needs one of the paper's objectives, such as 'grouped'.")
         if self.top_down_layers:

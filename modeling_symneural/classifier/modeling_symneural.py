@@ -23,9 +23,11 @@ from ..heads.sentence_pairs import PairHead, pair_masks
 from ..heads.span_prior import WordCosts
 from ..heads.yield_head import YieldHead
 from ..legacy.conditional_heads import AdditiveHead, ConditionalHead
+from ..pipeline.familiarity import Familiarity, text_vectors
 from ..pipeline.pipeline_span_explanation import SpanExplanationPipeline  # noqa: F401  (saving copies only imported files)
 from ..structures.encoding import BackboneResult, Encoding
 from .configuration_symneural import SymNeuralConfig
+from .stored_arrays import StoredArrays
 from .top_down import TopDownEncoder
 
 BACKBONES = {model.config_class.model_type: model for model in (FastR2D2Model, LatentTreeModel)}
@@ -63,6 +65,7 @@ class SymNeuralClassifierOutput(ModelOutput):
         node_evidence: `[batch, nodes, num_labels]`, under "reasons" along with `subtree_logits`: the evidence that
             stands out in each node's words, from which the pipeline takes cores and shares.
         whole_words: `[batch, nodes]`, on request: true for a node that is neither padding nor a part of a word.
+        text_vectors: `[batch, width]`, on request: the sum of each text's leaves, from which `novelty` is judged.
 
     A model for pairs of texts gives `logits`, and `node_spans` with the first text's nodes and then the second's.
     """
@@ -77,6 +80,7 @@ class SymNeuralClassifierOutput(ModelOutput):
     node_posteriors: Tensor | None = None
     whole_words: Tensor | None = None
     node_evidence: Tensor | None = None
+    text_vectors: Tensor | None = None
 
 
 class _LossTerm(NamedTuple):
@@ -109,7 +113,7 @@ class SymNeuralPreTrainedModel(BackboneHolder):
 class SymNeuralModel(SymNeuralPreTrainedModel, TreeModel):
     """The backbone and the optional top-down encoder: the node states that labels are predicted from."""
 
-    _keys_to_ignore_on_load_unexpected = [r"^head\.", r"^chart_head\."]
+    _keys_to_ignore_on_load_unexpected = [r"^head\.", r"^chart_head\.", r"^training_statistics\."]
 
     def __init__(self, config: SymNeuralConfig) -> None:
         super().__init__(config)
@@ -149,6 +153,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
     """
 
     is_classifier = True
+    _keys_to_ignore_on_load_unexpected = [r"^training_statistics\."]  # those that further training has outdated
 
     def __init__(self, config: SymNeuralConfig) -> None:
         super().__init__(config)
@@ -156,10 +161,27 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         self.head: Head = _head_class(config)(config)
         # Top-down states exist on one tree only, so a second, bottom-up head teaches the parser on the chart.
         self.chart_head = _head_class(config)(config) if config.uses_chart and config.top_down_layers else None
+        self.training_statistics = StoredArrays(config.familiarity_shapes) if config.familiarity_shapes else None
         self.prior_scale = 1.0
         self.word_costs: WordCosts | None = None
         self.class_weights: np.ndarray | None = None
         self.post_init()
+
+    @property
+    def familiarity(self) -> Familiarity | None:
+        """What the pipeline judges `novelty` by. A training step drops it, as it is true of the old weights only."""
+        if self.training_statistics is None or not self.config.familiarity_shapes:
+            return None
+        found = Familiarity(**self.training_statistics.read())
+        return found if found.limit.any() else None  # a model that is built from a config has only zeros
+
+    @familiarity.setter
+    def familiarity(self, value: Familiarity | None) -> None:
+        self.config.familiarity_shapes = self.training_statistics = None
+        if value is not None:
+            self.config.familiarity_shapes = {name: list(part.shape) for name, part in value._asdict().items()}
+            self.training_statistics = StoredArrays(self.config.familiarity_shapes).to(self.device)
+            self.training_statistics.write(value._asdict())
 
     def train(self, mode: bool = True) -> "SymNeuralForSequenceClassification":
         if mode and hasattr(self, "peft_config") and not any(weight.requires_grad for weight in self.head.parameters()):
@@ -263,6 +285,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         target_probabilities: Tensor | None = None,
         row_weights: Tensor | None = None,
         loss_floor: float | None = None,
+        output_text_vectors: bool = False,
         **kwargs: Any,
     ) -> SymNeuralClassifierOutput:
         """
@@ -282,6 +305,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
             target_probabilities: `[batch, num_labels]`, a teacher's, for `logits` to match. `labels` are its decisions.
             row_weights: `[batch]`, multiplies each row's loss.
             loss_floor: A row whose loss is below this counts as learned, and gets no gradient.
+            output_text_vectors: Return `text_vectors` too.
         """
         config = self.config
         if loss_only and labels is None:
@@ -296,7 +320,10 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
                 for value in (input_ids, inputs_embeds, given_splits)
             )
         # A loss of the caller's own, over `logits`, needs the chart too.
-        learning = labels is not None or (self.training and torch.is_grad_enabled())
+        training_step = self.training and torch.is_grad_enabled()
+        if training_step:
+            config.familiarity_shapes = None
+        learning = labels is not None or training_step
         chart = learning and config.uses_chart and given_splits is None
         result = self.symneural.encode(
             input_ids,
@@ -334,6 +361,11 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
             logits = found.logits if result.chart is None else self._with_chart_gradient(found.logits, result.chart)
         forest = replace(tree.forest, row=tree.forest.row // 2) if config.sentence_pairs else tree.forest
 
+        vectors = None
+        if output_text_vectors and not config.sentence_pairs:
+            leaves = tree.states if tree.features is None else tree.features
+            vectors = text_vectors(forest, leaves.float()).to(cells.device)
+
         def pad(values: Tensor | np.ndarray | None, fill: float) -> Tensor | None:
             return None if values is None else torch.as_tensor(forest.pad(values, fill), device=cells.device)
 
@@ -348,4 +380,5 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
             node_posteriors=pad(found.node_posteriors if output_subtree_logits else None, 0),
             node_evidence=pad(found.node_evidence if output_subtree_logits else None, 0),
             whole_words=pad(tree.whole_words if output_whole_words else None, False),
+            text_vectors=vectors,
         )

@@ -3,21 +3,32 @@
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..text.ignoring import Phrases, as_phrases, without_phrases
+from ..text.readability import is_readable
 from ..text.tokenizing import MAX_TOKENS, Item, input_arrays, tokenize
 from .batching import BATCH_TOKENS, batches_by_length, map_inputs
-from .results import Threshold, label_scores, pair_results, text_results
+from .results import Row, Threshold, entropies, label_scores, pair_results, text_results, trust
 
 # The options of the three steps: preprocess, forward and postprocess.
 _OPTIONS = (
-    ("max_length", "truncation", "padding"),
+    ("max_length", "truncation", "padding", "ignore"),
     ("batch_tokens", "threshold"),
     ("return_tree", "return_details", "top_k", "threshold"),
 )
 _PROBABILITIES_BATCH_SIZE = 256  # so many that `batch_tokens` is the limit for all but the shortest texts
+
+
+class Reading(NamedTuple):
+    """A text's result, and what tuning and the statistics for `novelty` are fitted on."""
+
+    result: dict[str, Any]
+    logits: np.ndarray  # [num_labels]
+    entropy: float
+    vector: np.ndarray | None  # [width]; a pair of texts has none
 
 
 def _select(chunk: dict[str, Any], rows: list[int], width: int) -> dict[str, Any]:
@@ -48,6 +59,8 @@ class Explainer:
         before, during, after = (
             {name: options[name] for name in step if options.get(name) is not None} for step in _OPTIONS
         )
+        if "ignore" in before:
+            before["ignore"] = as_phrases(before["ignore"])
         if "top_k" in options:  # the one option for which `None` is a value
             top_k = after["top_k"] = options["top_k"]
             if top_k is not None and (not isinstance(top_k, Integral) or int(top_k) < 0):
@@ -66,6 +79,16 @@ class Explainer:
     def logits(self, texts: Any, *, batch_size: int | None = None, **options: Any) -> Any:
         """As `probabilities`, but the model's `logits`, which do not round to 0 or 1."""
         return self._by_label(np.asarray, texts, batch_size, options)
+
+    def readings(self, texts: list[Any], batch_size: int) -> list[Reading]:
+        """For fitting: all that one pass over the texts tells."""
+
+        def finish(outputs: dict[str, Any], **options: Any) -> list[Reading]:
+            results, logits = self.postprocess(outputs, **options), np.asarray(outputs["logits"])
+            vectors = np.asarray(outputs["text_vectors"]) if "text_vectors" in outputs else [None] * len(results)
+            return list(map(Reading, results, logits, entropies(self.model.config, logits), vectors))
+
+        return self._map(finish, texts, batch_size, {})
 
     def _by_label(
         self, convert: Callable[[np.ndarray], np.ndarray], texts: Any, batch_size: int | None, options: dict[str, Any]
@@ -92,7 +115,7 @@ class Explainer:
             chunk = self.preprocess(items, **before)
             if len(items) == 1:
                 return finish(self.forward(chunk, **during), **after)
-            lengths = [len(offsets) for _, offsets, _ in chunk["rows"]]
+            lengths = [len(row.offsets) for row in chunk["rows"]]
             found: dict[int, Any] = {}
             for rows in batches_by_length(lengths, batch_size, batch_tokens):
                 batch = _select(chunk, rows, max(lengths[rows[0]], 1))
@@ -102,14 +125,31 @@ class Explainer:
         return map_inputs(run, inputs, batch_size)
 
     def preprocess(
-        self, input_: list[Item], max_length: int = MAX_TOKENS, truncation: bool | str = True, **_: Any
+        self,
+        input_: list[Item],
+        max_length: int = MAX_TOKENS,
+        truncation: bool | str = True,
+        ignore: Phrases = None,
+        **_: Any,
     ) -> dict[str, Any]:
         pairs = self.model.config.sentence_pairs
         if any((item.text_pair is not None) != pairs for item in input_):
             wanted = "pairs: give dicts with 'text' and 'text_pair'" if pairs else "single texts, with no 'text_pair'"
             raise ValueError(f"This model classifies {wanted}.")
-        encoded, cut = tokenize(self.tokenizer, input_, max_length, truncation=truncation)
-        return {**input_arrays(encoded, input_), "rows": list(zip(input_, encoded["offset_mapping"], cut, strict=True))}
+        phrases = as_phrases(self.model.config.ignore) + as_phrases(ignore)
+        items, texts = zip(*(without_phrases(item, phrases) for item in input_), strict=True)
+        encoded, cut = tokenize(self.tokenizer, items, max_length, truncation=truncation)
+        readable = [self._is_readable(item, encoded, row) for row, item in enumerate(items)]
+        rows = list(map(Row, input_, texts, encoded["offset_mapping"], cut, readable))
+        return {**input_arrays(encoded, items), "rows": rows}
+
+    def _is_readable(self, item: Item, encoded: Any, row: int) -> bool:
+        ids, offsets = encoded["input_ids"][row], encoded["offset_mapping"][row]
+        texts = [(item.text, ids, offsets)]
+        if item.text_pair is not None:
+            second = [*encoded.sequence_ids(row), 1].index(1)
+            texts = [(item.text, ids[:second], offsets[:second]), (item.text_pair, ids[second:], offsets[second:])]
+        return all(is_readable(*text, self.model.config.backbone_config, self.tokenizer.unk_token_id) for text in texts)
 
     def postprocess(
         self,
@@ -123,7 +163,10 @@ class Explainer:
         outputs = {name: values if name == "rows" else np.asarray(values) for name, values in model_outputs.items()}
         config = self.model.config.with_threshold(threshold)
         if "node_logits" in outputs:
-            return text_results(config, outputs, top_k, trees=return_tree, details=return_details)
-        if return_tree or return_details:
+            results = text_results(config, outputs, top_k, trees=return_tree, details=return_details)
+        elif return_tree or return_details:
             raise ValueError("A model for pairs labels no phrases, so it has no label tree and no details to show.")
-        return pair_results(config, outputs, top_k)
+        else:
+            results = pair_results(config, outputs, top_k)
+        fields = trust(config, outputs, self.model.familiarity)
+        return [result | more for result, more in zip(results, fields, strict=True)]

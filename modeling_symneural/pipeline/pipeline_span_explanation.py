@@ -8,7 +8,7 @@ from transformers import Pipeline
 
 from ..hub.checkpoint_base import complete_upload
 from ..hub.checkpoint_files import require_vocabulary
-from ..text.tokenizing import MAX_TOKENS, Item
+from ..text.tokenizing import Item
 from .explainer import Explainer
 from .results import Threshold
 
@@ -27,6 +27,9 @@ class SpanExplanationPipeline(Explainer, Pipeline):
     `text`). A list in gives a list out. A Series, an array, a dataset or a generator gives an iterator, with a length
     if the input has one. An input may be a dict with `text` and a bracketed `tree` to use in place of the parser's.
 
+    `novelty` is the share of held-out training rows that look more familiar than the text, or `None` if the model has
+    no record of them. `abstain` is `None`, or why a person should look: "unreadable", "unfamiliar" or "unsure".
+
     A model for pairs takes dicts with `text` and `text_pair` (and `tree_pair`). It gives labels, and no spans.
 
     Args:
@@ -36,6 +39,7 @@ class SpanExplanationPipeline(Explainer, Pipeline):
         return_tree: Add `tree`, all nodes in pre-order with `start`, `end`, `label`, `score`, `parent` and `visited`.
         return_details: Add `cores` and `flips` to each span, two orders of the words (`ranking` and `evidence`)
             to each label, and `probabilities` and `verdict` to each node.
+        ignore: Read each text as if it lacked these phrases, and those of the model's config. No span covers one.
         max_length: Read at most this many tokens of a text.
         truncation: As a tokenizer's. With `False` a text of more than `max_length` tokens is refused.
         padding: Taken, as by the stock pipelines. No result depends on it.
@@ -55,10 +59,8 @@ class SpanExplanationPipeline(Explainer, Pipeline):
         self.task: str = self.task or TASK  # tools such as MLflow store it, and load the pipeline by it
         require_vocabulary(self.tokenizer)
 
-    def preprocess(
-        self, input_: list[Item], max_length: int = MAX_TOKENS, truncation: bool | str = True, **_: Any
-    ) -> dict[str, Any]:
-        chunk = super().preprocess(input_, max_length, truncation)
+    def preprocess(self, input_: list[Item], *args: Any, **options: Any) -> dict[str, Any]:
+        chunk = super().preprocess(input_, *args, **options)
         return {name: values if name == "rows" else torch.from_numpy(values) for name, values in chunk.items()}
 
     def forward(self, model_inputs: dict[str, Any], **options: Any) -> dict[str, Any]:
@@ -68,9 +70,8 @@ class SpanExplanationPipeline(Explainer, Pipeline):
 
     def _forward(self, input_tensors: dict[str, Any], threshold: Threshold = None, **_: Any) -> dict[str, Any]:
         inputs = {name: value for name, value in input_tensors.items() if name != "rows"}
-        output = self.model(
-            **inputs, output_subtree_logits=True, output_whole_words=True, predict_on_host=True, threshold=threshold
-        )
+        wanted = dict.fromkeys(("output_subtree_logits", "output_whole_words", "output_text_vectors"), True)
+        output = self.model(**inputs, **wanted, predict_on_host=True, threshold=threshold)
         return {**input_tensors, **output}
 
     def _upload_modified_files(self, working_dir: Any, *args: Any, **kwargs: Any) -> Any:

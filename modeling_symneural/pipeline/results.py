@@ -1,12 +1,27 @@
-"""From a batch's outputs, as arrays, to each text's result. `outputs["rows"]` has what the tokenizer said of each."""
+"""From a batch's outputs, as arrays, to each text's result. `outputs["rows"]` has a `Row` for each."""
 
-from typing import Any
+import math
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..text.ignoring import Shortened
+from ..text.tokenizing import Item
 from .explanation import NONTERMINAL, TERMINAL, LabelTree, labels_not_given
+from .familiarity import Familiarity, entropy
 
 Threshold = float | dict[str, float] | None
+
+
+class Row(NamedTuple):
+    """An input, what the model reads of its first text, and what the tokenizer said of that."""
+
+    item: Item
+    read: Shortened
+    offsets: Sequence[tuple[int, int]]
+    cut: bool
+    readable: bool
 
 
 def _sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -24,6 +39,37 @@ def label_scores(config: Any, logits: np.ndarray) -> np.ndarray:
     return _sigmoid(logits) if config.multi_label else _softmax(logits)
 
 
+def sureness(probabilities: Collection[float], multi_label: bool) -> float:
+    """The probability of the likeliest set of labels. A label that is nearly given lowers it, as a doubtful one does.
+
+    >>> sureness([0.5, 0.3, 0.2], multi_label=False), sureness([0.75, 0.5, 0.0], multi_label=True)
+    (0.5, 0.375)
+    """
+    return math.prod(max(p, 1 - p) for p in probabilities) if multi_label else max(probabilities)
+
+
+def entropies(config: Any, logits: np.ndarray) -> np.ndarray:
+    """[batch], without the temperature, so that tuning changes no `novelty`."""
+    return entropy(label_scores(config, logits * config.logit_temperature), config.multi_label)
+
+
+def trust(config: Any, outputs: dict[str, Any], familiarity: Familiarity | None) -> list[dict[str, Any]]:
+    """Each result's `abstain` and `novelty`."""
+    rows, logits = outputs["rows"], outputs["logits"]
+    novelty, unfamiliar, unsure = [None] * len(rows), [False] * len(rows), [False] * len(rows)
+    if familiarity is not None:
+        judged = familiarity.judge(outputs["text_vectors"], entropies(config, logits))
+        novelty, unfamiliar = (part.tolist() for part in judged)
+    if config.unsure_threshold is not None:
+        scores = label_scores(config, logits).tolist()
+        unsure = [sureness(own, config.multi_label) <= config.unsure_threshold for own in scores]
+    fields = []
+    for index, row in enumerate(rows):
+        doubts = {"unreadable": not row.readable, "unfamiliar": unfamiliar[index], "unsure": unsure[index]}
+        fields.append({"abstain": next(filter(doubts.get, doubts), None), "novelty": novelty[index]})
+    return fields
+
+
 def text_results(
     config: Any, outputs: dict[str, Any], top_k: int | None, *, trees: bool, details: bool
 ) -> list[dict[str, Any]]:
@@ -35,14 +81,14 @@ def text_results(
     parts = [outputs["node_spans"], own, subtree, outputs["node_labels"]]
     given = config.chosen_labels(outputs["logits"]) if "node_evidence" in outputs else None
     results = []
-    for row, (item, offsets, cut) in enumerate(outputs["rows"]):
+    for row, (item, read, offsets, cut, _) in enumerate(outputs["rows"]):
         tokens, probabilities, yields, decoded = (part[row, nodes[row]] for part in parts)
         if "label_nodes" in outputs:
             places = enumerate(outputs["label_nodes"][row].tolist())
             stops = sorted((int(nodes[row, :node].sum()), label) for label, node in places if node >= 0)
         else:
             stops = [stop for stop in enumerate(decoded.tolist()) if 0 <= stop[1] < len(names) - 2]
-        tree = LabelTree(item.text, offsets, names, tokens, probabilities, yields, decoded, stops, not multi_label)
+        tree = LabelTree(read.text, offsets, names, tokens, probabilities, yields, decoded, stops, not multi_label)
         if given is not None:
             tree = tree.with_evidence(outputs["node_evidence"][row, nodes[row]], given[row])
         tree = tree.in_written_words()
@@ -52,13 +98,15 @@ def text_results(
             results[-1]["alternatives"] = tree.alternatives(scores[row], top_k)
         if trees:
             results[-1]["tree"] = tree.nodes(details=details)
+        if read.text != item.text:
+            results[-1] = read.restored(results[-1])
     return results
 
 
 def pair_results(config: Any, outputs: dict[str, Any], top_k: int | None) -> list[dict[str, Any]]:
     scores, chosen = label_scores(config, outputs["logits"]), config.chosen_labels(outputs["logits"])
     results = []
-    for row, (item, _, cut) in enumerate(outputs["rows"]):
+    for row, (item, _, _, cut, _) in enumerate(outputs["rows"]):
         scored = [{"label": name, "score": float(scores[row, i])} for i, name in enumerate(config.label_names)]
         labels = [scored[label] for label in chosen[row]]
         results.append(

@@ -8,9 +8,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .. import __version__
 from ..data import InputError
-from ..runtime.folder import CONFIG, EXPORT_VERSION, MODEL_TYPE, PROBE, TOKENIZER, checksum, graph_file, is_export
+from ..runtime.folder import (
+    CONFIG,
+    EXPORT_VERSION,
+    FAMILIARITY,
+    MODEL_TYPE,
+    PROBE,
+    TOKENIZER,
+    checksum,
+    graph_file,
+    is_export,
+)
 from .int8 import overflow_probe, quantize
 from .networks import check_exportable, networks_of
 from .tracing import traced
@@ -45,6 +57,7 @@ def draft_of(folder: Path) -> Iterator[Path]:
             # The config goes first and comes last, so that a mixture of two exports is never taken for one.
             for path in (folder / CONFIG, *(path for path in folder.glob("*.onnx") if path.stem in old)):
                 path.unlink()
+            (folder / FAMILIARITY).unlink(missing_ok=True)
         for path in sorted(draft.iterdir(), key=lambda path: path.name == CONFIG):
             shutil.move(path, folder / path.name)
     finally:
@@ -63,6 +76,8 @@ def write_export(model: Any, tokenizer: Any, folder: Path, *, int8: bool = False
     if int8:
         graph_file(folder, PROBE).write_bytes(overflow_probe().SerializeToString())
     tokenizer.backend_tokenizer.save(str(folder / TOKENIZER), pretty=False)
+    if model.familiarity is not None:
+        np.savez(folder / FAMILIARITY, **model.familiarity._asdict())
     settings = json.loads(model.config.to_json_string(use_diff=False))
     settings["backbone_config"]["feature_size"] = model.config.backbone_config.feature_size
     description = {
@@ -71,7 +86,7 @@ def write_export(model: Any, tokenizer: Any, folder: Path, *, int8: bool = False
         "symneural_version": __version__,
         "int8": int8,
         "networks": sorted(path.stem for path in folder.glob("*.onnx")),
-        "checksums": {path.name: checksum(path) for path in (folder / TOKENIZER, *sorted(folder.glob("*.onnx")))},
+        "checksums": {path.name: checksum(path) for path in sorted(folder.iterdir())},
         "encoder_limit": getattr(model.symneural.backbone.leaves, "limit", None),
         "tokenizer": {
             name: getattr(tokenizer, name) for name in ("unk_token_id", "all_special_ids", "truncation_side")

@@ -1,10 +1,11 @@
 """Pick the rows on which a person's time is best spent."""
 
 import heapq
-import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from modeling_symneural.pipeline.results import sureness
 
 from ..data import Example
 from ..data.tables import name_key
@@ -15,15 +16,6 @@ if TYPE_CHECKING:
 
 _ROWS_AT_ONCE = 512  # the pipeline sorts them by length, and needs many batches' worth to choose from
 _SHOWN_DIGITS = 4
-
-
-def sureness(probabilities: Collection[float], multi_label: bool) -> float:
-    """The probability of the likeliest set of labels. A label that is nearly given lowers it, as a doubtful one does.
-
-    >>> sureness([0.5, 0.3, 0.2], multi_label=False), sureness([0.75, 0.5, 0.0], multi_label=True)
-    (0.5, 0.375)
-    """
-    return math.prod(max(p, 1 - p) for p in probabilities) if multi_label else max(probabilities)
 
 
 def _distinct(examples: Iterable[Example]) -> Iterator[Example]:
@@ -37,14 +29,14 @@ def _distinct(examples: Iterable[Example]) -> Iterator[Example]:
 
 
 def least_sure(
-    pipeline: "SpanExplanationPipeline", examples: Iterable[Example], count: int, batch_size: int
+    pipeline: "SpanExplanationPipeline", examples: Iterable[Example], count: int, batch_size: int, **options: Any
 ) -> list[Example]:
     """The `count` rows of the lowest `sureness`, the lowest first. Their columns gain it, and their `input_row`."""
     multi_label = pipeline.model.config.multi_label
 
     def scored() -> Iterator[tuple[float, Example]]:
         for rows in batches(_distinct(examples), max(_ROWS_AT_ONCE, batch_size)):
-            found = pipeline.probabilities([row.item._asdict() for row in rows], batch_size=batch_size)
+            found = pipeline.probabilities([row.item._asdict() for row in rows], batch_size=batch_size, **options)
             yield from zip((sureness(labels.values(), multi_label) for labels in found), rows, strict=True)
 
     return [

@@ -15,18 +15,21 @@ from modeling_symneural.heads.prediction import Prediction
 from modeling_symneural.heads.reason_reading import read_reasons, reason_cells
 from modeling_symneural.heads.yield_reading import read_prediction
 from modeling_symneural.legacy.additive_scores import conditional_cells, read_additive
+from modeling_symneural.pipeline.familiarity import Familiarity, text_vectors
 from modeling_symneural.structures.arrays import padded
 from modeling_symneural.structures.chart import plan_trees
 from modeling_symneural.structures.encoding import Encoding
 from modeling_symneural.structures.forest import Forest
 from modeling_symneural.structures.sweeps import sweep_down
 
-from .folder import PROBE, graph_file
+from .folder import FAMILIARITY, PROBE, graph_file
 from .network import Network, int8_overflows
 
 
 class ExportedConfig(LabelSettings):
     """The attributes of the checkpoint's `SymNeuralConfig`."""
+
+    ignore = unsure_threshold = None  # older exports lack them
 
     def __init__(self, values: dict[str, Any]) -> None:
         for name, value in values.items():
@@ -46,6 +49,10 @@ class ExportedClassifier:
         exact = PROBE in files and int8_overflows(files.pop(PROBE))
         self._networks = {name: Network(file, exact_int8=exact) for name, file in files.items()}
         self._encoder_limit = description["encoder_limit"]
+        self.familiarity = None
+        if FAMILIARITY in description.get("checksums", ()):
+            with np.load(folder / FAMILIARITY) as arrays:
+                self.familiarity = Familiarity(**arrays)
 
     def _embedded(self, table: str, batch: Batch) -> np.ndarray:
         return pool(self._networks[table](batch.input_ids.ravel()[batch.units.token_position]), batch.units)
@@ -125,4 +132,5 @@ class ExportedClassifier:
             "node_evidence": (found.node_evidence, 0),
         }
         outputs = {name: forest.pad(values, fill) for name, (values, fill) in by_cell.items() if values is not None}
-        return outputs | {"logits": found.logits / config.logit_temperature}
+        vectors = text_vectors(forest, tree.states if features is None else features)
+        return outputs | {"logits": found.logits / config.logit_temperature, "text_vectors": vectors}

@@ -10,6 +10,7 @@ from ..data import InputError
 MODEL_TYPE = "symneural_export"  # unknown to Transformers, which so cannot take the folder for a checkpoint
 EXPORT_VERSION = 1
 CONFIG, TOKENIZER = "config.json", "tokenizer.json"
+FAMILIARITY = "familiarity.npz"  # of a model that gives `novelty`
 PROBE, PROBE_SIZE = "int8_probe", 16  # a graph of int8 exports, which tells the kernel that suits the CPU
 _BLOCK_BYTES = 2**20
 
@@ -47,7 +48,8 @@ def read_description(folder: Path) -> dict[str, Any]:
             "Upgrade symneural, or export the model again."
         )
     checksums = description.get("checksums", {})  # the first exports have none
-    for path in (folder / TOKENIZER, *(graph_file(folder, name) for name in description["networks"])):
+    graphs = [graph_file(folder, name) for name in description["networks"]]
+    for path in (folder / TOKENIZER, *graphs, *(folder / name for name in {FAMILIARITY} & checksums.keys())):
         if not path.is_file():
             raise InputError(f"{folder}: this export lacks {path.name}. Copy the whole folder.")
         if path.name in checksums and checksum(path) != checksums[path.name]:
