@@ -65,6 +65,7 @@ class Familiarity(NamedTuple):
     def judge(self, vectors: np.ndarray, entropies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[batch] twice: each text's novelty from 0 to 1, and whether it is unfamiliar."""
         signs = np.column_stack([geometric_signs(vectors, self.centre, self.directions, self.means), entropies])
-        steps, unfamiliar = len(self.quantiles), signs[:, 0] > self.limit
+        unfamiliar = (signs[:, 0] > self.limit) | ~vectors.any(1)  # so is a text without words
+        steps = len(self.quantiles)
         novelty = np.interp(signs @ self.weights, self.quantiles, np.arange(steps) / (steps - 1))
         return np.maximum(novelty, unfamiliar * (1 - UNFAMILIAR_SHARE)), unfamiliar
