@@ -38,6 +38,7 @@ ODD_TEXTS = [
 ]
 WORDS = sorted({word for phrase in [*sum(PHRASES.values(), []), *FILLERS] for word in phrase.split()})
 SPECIALS = {"pad_token": "<pad>", "unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"}
+PHRASE_TREES = {"parser": "phrases", "composer": "mean"}
 # A kind of tokenizer and the settings of `classifier`, for every backbone, kind of leaf and head.
 VARIANTS = {
     "bert leaves": ("wordpiece", {"leaves": "bert"}),
@@ -47,6 +48,14 @@ VARIANTS = {
     "the paper's": ("byte_level", {"leaves": "tokens", "objective": "paper", "chart_sum": False, "exclusive": "paper"}),
     "mean-pooled": ("wordpiece", {"leaves": "bert", "backbone": {"composer": "mean"}}),
     "Fast-R2D2 on random trees": ("wordpiece", {"leaves": "tokens", "backbone": {"parser": "random"}}),
+    "reasons": (
+        "wordpiece",
+        {"leaves": "bert", "objective": "reasons", "backbone": PHRASE_TREES, "multi_label": False},
+    ),
+    "reasons, several labels on tokens": (
+        "byte_level",
+        {"leaves": "tokens", "objective": "reasons", "backbone": {"parser": "phrases"}},
+    ),
     "root": ("wordpiece", {"leaves": "bert", "head": "root"}),
     "MIL, top-down": ("wordpiece", {"leaves": "tokens", "head": "mil", "multi_label": False, "top_down_layers": 1}),
     "MIMLL": ("byte_level", {"leaves": "tokens", "head": "mimll"}),
@@ -119,15 +128,15 @@ def classifier(tokenizer, leaves="bert", *, multi_label=True, backbone=None, see
         **{"id2label": dict(enumerate(PHRASES))} | settings,
     )
     model = SymNeuralForSequenceClassification(config)
-    model.head.output.weight.data *= 8
+    model.head.output.weight.data *= 200 if config.gives_reasons else 8
     return model.eval()
 
 
 def everyday(tokenizer, *, frozen=True, **backbone):
-    """As the preset `default` is on data with one label: several tapped layers, phrasing, and evidence that adds up."""
+    """As the preset `default` is: several tapped layers, a phrase parser, and the head for reasons."""
     encoder = backbone_config(tokenizer, "bert").leaf_encoder_config | {"num_hidden_layers": 3}
-    backbone |= {"leaf_encoder_config": encoder, "leaf_taps": 3, "phrasing": True, "freeze_leaf_encoder": frozen}
-    return classifier(tokenizer, multi_label=False, objective="conditional", backbone=backbone)
+    backbone |= {"leaf_encoder_config": encoder, "leaf_taps": 3, "freeze_leaf_encoder": frozen} | PHRASE_TREES
+    return classifier(tokenizer, multi_label=False, objective="reasons", backbone=backbone)
 
 
 def assert_results_close(actual, expected, tolerance=1e-4):

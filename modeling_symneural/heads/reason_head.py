@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -104,16 +105,15 @@ class ReasonHead(Head):
             scores = scores + F.pad(
                 self.score_features(encoding.features), (0, 0, 0, len(scores) - len(encoding.features))
             )
-        return reason_cells(encoding, scores)
+        return _cells(encoding, scores)
 
     def row_losses(self, config: SymNeuralConfig, encoding: Encoding, cells: Cells, target: Supervision) -> Tensor:
         roots = encoding.forest.roots
-        # Labels do not teach the parser; gold spans do.
-        evidence = read_evidence(config, encoding, torch.cat([cells[:, :-1], cells[:, -1:].detach()], 1))
+        evidence = read_evidence(config, encoding, cells)
         parts, scales = [evidence], [1.0]
         if self.local is not None and encoding.features is not None:
-            local = reason_cells(encoding, at_least_float32(self.local(encoding.features)))
-            parts.append(read_evidence(config, encoding, torch.cat([local[:, :-1], cells[:, -1:].detach()], 1)))
+            local = _cells(encoding, at_least_float32(self.local(encoding.features)))
+            parts.append(read_evidence(config, encoding, local))
             scales.append(1 / config.evidence_scale)
         both = Evidence(
             torch.cat([x.words for x in parts], 1), evidence.counted, torch.cat([x.phrases for x in parts], 1)
@@ -125,7 +125,8 @@ class ReasonHead(Head):
             logits = label_logits(config, own * scale, encoding.empty[roots])
             losses = losses + plain_losses(logits, target.wanted, config.multi_label, target.unknown)
         if target.marks is not None:
-            shown = _as_scores(encoding, shown_weights(config, encoding, read_evidence(config, encoding, cells))[1])
+            with_parser = read_evidence(config, encoding, reason_cells(encoding, cells[:, :-1]))
+            shown = _as_scores(encoding, shown_weights(config, encoding, with_parser)[1])
             losses = losses + disagreement(shown, encoding, target.gold, target.marks)
         if target.neutral is None:
             return losses
@@ -133,6 +134,11 @@ class ReasonHead(Head):
 
     def predict(self, config: SymNeuralConfig, tree: Encoding, cells: Cells) -> Prediction:
         return read_on_host(read_reasons, config, tree, cells)
+
+
+def _cells(tree: Encoding, scores: Tensor) -> Cells:
+    """Without a gradient for the parser: gold spans teach it, and labels do not."""
+    return reason_cells(tree if tree.gaps is None else replace(tree, gaps=tree.gaps.detach()), scores)
 
 
 def _as_scores(tree: Encoding, spans: Tensor) -> NodeScores:

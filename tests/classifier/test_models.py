@@ -55,7 +55,8 @@ def test_the_decoded_labels_are_those_of_the_logits(pair):
     for row, (logits, labels) in enumerate(zip(output.logits, output.node_labels.tolist(), strict=True)):
         labels = labels if model.config.head == "yield" else (output.label_nodes[row] >= 0).nonzero()[:, 0].tolist()
         expected = (logits > 0).nonzero()[:, 0].tolist() if model.config.multi_label else [logits.argmax().item()]
-        assert set(labels) & {0, 1, 2} == set(expected)
+        found = set(labels) & {0, 1, 2}  # a reason's label may have no clear evidence, and then no node
+        assert found <= set(expected) if model.config.gives_reasons else found == set(expected)
 
 
 @pytest.mark.parametrize("decoding", ["consistent", "paper"])

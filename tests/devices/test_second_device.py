@@ -55,7 +55,7 @@ def train(request, cli, tiny_flags, tmp_path):
         data = write_jsonl(tmp_path / "rows.jsonl", rows * 2)
         cli("train", "--train_file", data, "--test_file", data, "--output_dir", tmp_path, *tiny_flags, *flags)
         objective = json.loads((tmp_path / "config.json").read_text())["objective"]
-        assert objective == {"default": "conditional", "fast": "grouped"}[request.param]
+        assert objective == {"default": "reasons", "fast": "grouped"}[request.param]
         return request.param
 
     return run

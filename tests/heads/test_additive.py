@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import torch
 from brute_force import Case, candidates_of, label_trees
-from modeling_symneural.heads.additive import additive_losses, span_scores
 
 from modeling_symneural import SymNeuralConfig
 from modeling_symneural.heads.head import Supervision
 from modeling_symneural.heads.yield_dp import single_label_logits
-from modeling_symneural.heads.yield_head import YieldHead
+from modeling_symneural.legacy.additive import additive_losses, span_scores
+from modeling_symneural.legacy.conditional_heads import AdditiveHead
 from modeling_symneural.structures.encoding import Encoding
 
 COSTS = {"span_cost": 0.4, "word_cost": 0.3, "edge_cost": 0.7, "evidence_scale": 1.5}
@@ -63,7 +63,7 @@ def test_a_labels_weight_is_that_of_its_label_trees(seed, chart):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_nodes_probabilities_give_the_logits(seed):
     case, encoding, config = make(seed, chart=False)
-    found = YieldHead(config).predict(config, encoding, case.logits)
+    found = AdditiveHead(config).predict(config, encoding, case.logits)
     probabilities, ones = found.node_logits.softmax(-1), np.ones(len(case.forest.parent))
     for row, root in enumerate(case.forest.roots):
         ways = list(label_trees(case.forest, root, probabilities, ones))
@@ -77,7 +77,7 @@ def test_the_nodes_probabilities_give_the_logits(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_spans_are_the_best_tree_with_the_bonus_which_changes_no_logit(seed, bonus):
     case, encoding, config = make(seed, chart=False, word_bonus=bonus)
-    found = YieldHead(config).predict(config, encoding, case.logits)
+    found = AdditiveHead(config).predict(config, encoding, case.logits)
     expected = log_weights(case, encoding) * COSTS["evidence_scale"] / torch.tensor(case.lengths).sqrt()[:, None]
     torch.testing.assert_close(found.logits.softmax(-1), expected.softmax(-1), atol=1e-6, rtol=1e-6)
     for row, root in enumerate(case.forest.roots):
@@ -90,7 +90,7 @@ def test_no_label_is_one_more_outcome():
     case, encoding, config = make(0, True, problem_type="multi_label_classification", at_most_one_label=True)
     scaled = log_weights(case, encoding) * COSTS["evidence_scale"] / torch.tensor(case.lengths).sqrt()[:, None]
     expected = torch.cat([scaled, torch.zeros(3, 1)], 1).softmax(-1)
-    logits = YieldHead(config).logits(config, encoding, case.logits)
+    logits = AdditiveHead(config).logits(config, encoding, case.logits)
     torch.testing.assert_close(logits.sigmoid(), expected[:, :3], atol=1e-6, rtol=1e-6)
     nothing = Supervision(np.zeros((3, 3), dtype=bool), None, 1.0, None)
     losses = additive_losses(config, encoding, case.logits, nothing)
@@ -104,5 +104,5 @@ def test_the_loss_is_the_cross_entropy_until_spans_swell():
     target = Supervision(np.eye(3, dtype=bool), None, 1.0, None)
     for shift, charged in ((-8, [False, False, False]), (8, [True, False, True])):  # one word is always free
         cells = case.logits + shift
-        plain = -YieldHead(config).logits(config, encoding, cells).log_softmax(-1).diagonal()
+        plain = -AdditiveHead(config).logits(config, encoding, cells).log_softmax(-1).diagonal()
         assert (additive_losses(config, encoding, cells, target) - plain > 1e-6).tolist() == charged

@@ -16,6 +16,7 @@ from modeling_symneural import SymNeuralConfig
 from modeling_symneural.heads.gold_spans import PIECE_COST, boundary_losses, mark_words
 from modeling_symneural.heads.head import Supervision
 from modeling_symneural.heads.yield_head import YieldHead
+from modeling_symneural.legacy.conditional_heads import AdditiveHead
 from modeling_symneural.structures.chart import plan_trees
 from modeling_symneural.structures.encoding import Encoding
 
@@ -92,7 +93,7 @@ def test_an_additive_head_adds_the_probability_of_the_spans_given_the_label(gold
     encoding = replace(encoding, spans=encoding_of(case.forest).spans)
     case.logits -= 3  # so that no row pays for its coverage
     target = supervision(encoding, [(4, [1], gold, rejected), (1, [0], [], [(0, 1, 0)]), (3, [2], [], [])])
-    head = YieldHead(config)
+    head = AdditiveHead(config)
     gained = head.row_losses(config, encoding, case.logits, target)
     gained = gained - head.row_losses(config, encoding, case.logits, replace(target, marks=None))
     trees = [

@@ -15,7 +15,7 @@ LABELS = torch.eye(3)[torch.arange(len(TEXTS)) % 3]
 ENCODER = {"hidden_size": 8, "num_attention_heads": 2, "intermediate_size": 11, "num_hidden_layers": 2}
 MODELS = {
     "bert": {"backbone": {"freeze_leaf_encoder": False}},
-    "default": {"objective": "conditional", "multi_label": False, "backbone": {"leaf_taps": 3, "phrasing": True}},
+    "default": {"objective": "reasons", "multi_label": False, "backbone": {"leaf_taps": 3, "parser": "phrases"}},
     "paper": {"leaves": "tokens", "top_down_layers": 1, "self_supervised_weight": 1.0},
     "SPINN": {"leaves": "vectors", "backbone": {"parser": "supervised"}},
     "ST-Gumbel": {"leaves": "vectors", "backbone": {"parser": "gumbel"}, "head": "mimll"},

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from tiny import TEXTS, classifier
+from tiny import ODD_TEXTS, TEXTS, VARIANTS, classifier, make_tokenizer
 from transformers import pipeline
 
 from modeling_symneural.pipeline.explanation import LabelTree
@@ -73,7 +73,8 @@ def test_details_hold_for_any_text(tokenizer, leaves):
             ranked = sorted(result["labels"][0][order], key=lambda word: word["start"])
             assert "".join(word["text"] for word in ranked) == result["text"].replace(" ", "")
         for span in result["spans"]:
-            assert span["cores"] and all(span["start"] <= c["start"] <= c["end"] <= span["end"] for c in span["cores"])
+            assert bool(span["cores"]) == bool(span["text"])
+            assert all(span["start"] <= c["start"] <= c["end"] <= span["end"] for c in span["cores"])
         assert all(sum(node["probabilities"].values()) == pytest.approx(1, abs=0.02) for node in result["tree"])
 
 
@@ -115,3 +116,25 @@ def test_span_f1_as_an_evaluate_metric(tmp_path):
     metric.add(prediction=[], reference=[], texts="hello")
     scores = metric.compute(predictions=[[found]], references=[[gold]], texts=["play jazz"])
     assert scores == {"precision": 0.5, "recall": 1.0, "f1": 2 / 3}
+
+
+@pytest.mark.parametrize("variant", ["reasons", "reasons, several labels on tokens"])
+@pytest.mark.parametrize("seed", range(3))
+def test_reasons_have_cores_and_shares_and_every_label_has_a_span(variant, seed):
+    kind, settings = VARIANTS[variant]
+    tokenizer = make_tokenizer(kind)
+    explain = pipeline("span-explanation", model=classifier(tokenizer, seed=seed, **settings), tokenizer=tokenizer)
+    results = explain(TEXTS + ODD_TEXTS, return_tree=True, batch_size=4)
+    assert any(span["text"] for result in results for span in result["spans"])
+    for result in results:
+        labels, nodes = [item["label"] for item in result["labels"]], {(x["start"], x["end"]) for x in result["tree"]}
+        assert set(labels) == {span["label"] for span in result["spans"]}
+        for label in labels:
+            spans = [span for span in result["spans"] if span["label"] == label]
+            if not spans[0]["text"]:
+                assert [(span["start"], span["end"], span["share"], span["cores"]) for span in spans] == [(0, 0, 0, [])]
+                continue
+            assert sum(span["share"] for span in spans) == pytest.approx(1)
+            for span in spans:
+                assert (span["start"], span["end"]) in nodes and span["cores"]
+                assert all(span["start"] <= core["start"] < core["end"] <= span["end"] for core in span["cores"])

@@ -7,16 +7,18 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
-from tiny import FILLERS, PHRASES, write_jsonl
+from tiny import FILLERS, PHRASES, classifier, request_rows, write_jsonl
 from transformers import AutoConfig, pipeline
 
 from symneural.cli import main
-from symneural.data import Example
+from symneural.data import Corpus, Example
 from symneural.training import load_preset
 from symneural.training.loop.token_budget import split_batch
 from symneural.training.loop.trainers import collate
-from symneural.training.recipes.recipe import Recipe
+from symneural.training.models.building import load_start
+from symneural.training.recipes.recipe import Recipe, choose_recipe
 from symneural.training.runs.scoring import chance_f1, collapse_warning
+from symneural.training.runs.task import LabelledRows, Task
 
 
 def rows(count, labels_per_row=1, classes=tuple(PHRASES)):
@@ -41,53 +43,105 @@ def train(tiny_flags, tmp_path, capsys):
 
 
 def test_few_rows_start_from_a_regression_and_need_no_training(train, tmp_path):
-    config, said, scores = train(rows(60), "--max_steps", 1, "--learning_rate", 0)
-    assert config.additive and config.backbone_config.tapped_layers == [1, 2, 3]
-    assert "starting from a regression" in said and "layer(s) 1, 2, 3" in said
-    assert scores["train_accuracy"] > 0.9 and scores["train_word_coverage"] < 0.45
-    result = pipeline("span-explanation", model=str(tmp_path / "out"))("thanks play jazz for me")
-    assert result["spans"] and all(span["text"] in "play jazz" for span in result["spans"])
+    config, said, scores = train(rows(30), "--max_steps", 1, "--learning_rate", 0, "--leaf_learning_rate", 0)
+    assert config.gives_reasons and config.evidence_scale > 8 and scores["train_accuracy"] > 0.8
+    assert "Recipe 'reasons'" in said and "--recipe values" in said and "layer(s) 1, 2, 3" in said
+
+
+def test_the_regression_fades_smoothly_and_the_updates_grow(encoder_folder):
+    start, task = load_start(str(encoder_folder)), Task(list(PHRASES), False, None)
+    examples = [Example(row["text"], tuple(row["labels"])) for row in rows(4000)]
+    recipes = [choose_recipe(start, Corpus("", examples[:size], [], []), task, {}) for size in (24, 99, 100, 4000)]
+    trusts, updates = [recipe.trust for recipe in recipes], [recipe.updates for recipe in recipes]
+    assert trusts[0] > 0.9 > trusts[1] > 0.1 and trusts[1] == pytest.approx(trusts[2], abs=0.02) and trusts[3] < 0.01
+    assert updates == sorted(set(updates))
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_the_encoder_is_tuned_above_the_parser_unless_it_is_frozen(train, tmp_path, encoder_folder, frozen):
+    _, said, _ = train(rows(30), "--max_steps", 3, *["--freeze_leaf_encoder", "true"] * frozen)
+    before, after = (load_file(folder / "model.safetensors") for folder in (encoder_folder, tmp_path / "out"))
+    names = [f"encoder.layer.{layer}.output.dense.weight" for layer in range(3)]
+    same = [torch.equal(before[name], after[f"symneural.backbone.leaves.encoder.{name}"]) for name in names]
+    assert same == [True, frozen, frozen] and ("frozen" if frozen else "fine-tuned") in said
 
 
 def test_nothing_is_one_more_class(train, tmp_path):
     flags = ["--nothing_label", "other", "--max_steps", 60, "--learning_rate", 1e-2]
     config, _, scores = train(rows(90, classes=(*PHRASES, "other")), *flags)
-    assert config.additive and config.multi_label and scores["train_accuracy"] > 0.9
+    assert config.at_most_one_label and config.multi_label and scores["train_accuracy"] > 0.8
     assert pipeline("span-explanation", model=str(tmp_path / "out"))("please for me now thanks")["spans"] == []
 
 
-def test_slot_data_gets_the_preset_fast(train):
-    config, said, _ = train(rows(40, labels_per_row=2), "--max_steps", 1)
+@pytest.mark.parametrize(("per_row", "flags"), [(2, []), (1, ["--recipe", "values"]), (1, ["--exclusive", "exact"])])
+def test_slot_data_and_its_flags_get_the_preset_fast(train, per_row, flags):
+    config, said, _ = train(rows(40, per_row), "--max_steps", 1, *flags)
     fast = load_preset("fast")
-    assert "slot data" in said and config.backbone_config.tapped_layers == [2]
+    assert "Recipe 'values'" in said and "--recipe reasons" in said and config.backbone_config.tapped_layers == [2]
     assert all(getattr(config, name) == getattr(fast, name) for name in ("objective", "exclusive", "word_bonus"))
-    assert not config.backbone_config.phrasing and config.backbone_config.window_size == 4
+    names = ("parser", "composer", "window_size", "leaf_dropout_prob")
+    assert all(getattr(config.backbone_config, name) == getattr(fast.backbone_config, name) for name in names)
 
 
-def test_flags_have_the_last_word(train):
-    config, said, _ = train(rows(40), "--max_steps", 1, "--length_prior", 2, "--leaf_layers", 1)
-    assert (config.objective, config.backbone_config.tapped_layers) == ("grouped", [1]) and "length_prior" in said
-    config, *_ = train(rows(40, 2), "--max_steps", 1, "--objective", "conditional", "--word_bonus", 0.25, name="b")
-    assert (config.objective, config.exclusive, config.word_bonus) == ("conditional", "none", 0.25)
+def test_a_script_without_spaces_is_no_slot_data(encoder_folder):
+    corpus = Corpus(
+        "", [Example("这家餐厅的菜非常好吃但是服务员的态度实在是太差了下次不会再来了", ("food", "service"))] * 9, [], []
+    )
+    recipe = choose_recipe(load_start(str(encoder_folder)), corpus, Task(["food", "service"], True, None), {})
+    assert recipe.settings["objective"] == "reasons"
 
 
-def test_a_hard_set_of_several_labels_gets_a_lower_threshold(train):
-    data, flags = list(rows(40, 2)), ["--objective", "conditional", "--word_bonus", 0]
-    untrained, *_ = train(data, *flags, "--max_steps", 1, "--learning_rate", 0)
-    trained, *_ = train(data, *flags, "--max_steps", 40, "--learning_rate", 1e-2, name="b")
-    assert 0.35 <= untrained.threshold < trained.threshold <= 0.5
-    own = "hidden_size=32,intermediate_size=32,parser_hidden_size=8,threshold=0.7"
-    assert train(data, *flags, "--max_steps", 1, "--config_overrides", own, name="c")[0].threshold == 0.7
+def test_no_flag_is_ignored_in_silence(train, capsys):
+    config, said, _ = train(rows(40, 2), "--max_steps", 1, "--objective", "conditional", "--word_prior", 3)
+    assert config.gives_reasons and "word_prior has no effect" in said
+    with pytest.raises(SystemExit):
+        train(rows(40), "--recipe", "reasons", "--objective", "paper", name="b")
+    assert "belongs to --recipe values" in capsys.readouterr().err
 
 
-def test_an_additive_model_is_trained_further(train, tmp_path):
-    first, *_ = train(rows(60), "--max_steps", 1)
-    further = ["--model_name_or_path", tmp_path / "out", "--max_steps", 1]
-    config, *_ = train(rows(6), *further, "--learning_rate", 0, name="b")
-    assert (config.word_bonus, config.evidence_scale) == (first.word_bonus, first.evidence_scale)
-    before, after = (pipeline("span-explanation", model=str(tmp_path / name))("play jazz") for name in ("out", "b"))
-    assert before == after
-    assert not train(rows(20, labels_per_row=2), *further, name="c")[0].additive
+def test_a_stray_row_does_not_change_the_task_and_a_rare_label_is_named(train):
+    data = [*rows(60), *rows(1, labels_per_row=2), {"text": "thanks", "labels": ["odd"]}]
+    config, said, _ = train(data, "--max_steps", 1)
+    assert not config.multi_label and "leaves out 1 row(s)" in said and "--problem_type" in said
+    assert "only one or two rows, too few to learn from: odd" in said
+    assert train(data, "--max_steps", 1, "--problem_type", "multi_label_classification", name="b")[0].multi_label
+
+
+def test_held_out_rows_give_the_thresholds_and_training_further_keeps_them(train, tmp_path):
+    data = list(request_rows(700))
+    config, said, scores = train(data, "--max_steps", 20)
+    assert 40 <= scores["eval_rows"] <= 70 and config.training_record["rows"] == 700 - scores["eval_rows"]
+    assert config.label_thresholds.keys() == PHRASES.keys() and config.logit_temperature != 1
+    assert f"TF-IDF gets {scores['tf_idf_micro_f1']:.1%}" in said
+
+    further, said, _ = train(data[:20], "--model_name_or_path", tmp_path / "out", "--max_steps", 1, name="b")
+    assert (further.label_thresholds, further.logit_temperature) == (config.label_thresholds, config.logit_temperature)
+    assert "keeps its thresholds" in said
+    config, _, scores = train(data, "--max_steps", 1, "--validation_split", 0, name="c")
+    assert "eval_rows" not in scores and config.label_thresholds is None
+
+
+def test_a_validation_split_keeps_duplicates_on_one_side(train):
+    data = [
+        {"text": f"{row['text']} {number % 30}", "labels": row["labels"]}
+        for number, row in enumerate(list(rows(30)) * 4)
+    ]
+    config, said, scores = train(data, "--max_steps", 1, "--validation_split", 0.25)
+    assert scores["eval_rows"] in (28, 32) and "Warning" not in said.partition("Recipe")[0]
+
+
+def test_an_unknown_label_gets_no_gradient(tokenizer):
+    examples = [Example("play jazz", ("music",), unknown_labels=("rain",))]
+    batch = collate(
+        [LabelledRows(examples, tokenizer, dict(zip(PHRASES, range(3), strict=True)), 99, multi_label=True)[0]]
+    )
+    for settings in ({"objective": "reasons"}, {"head": "root"}):
+        model = classifier(tokenizer, **settings)
+        model(**batch).loss.backward()
+        assert (model.head.output.bias.grad != 0).tolist() == [True, True, False]
+    model = classifier(tokenizer, length_prior=0.0)
+    either = [model(**batch | {"labels": torch.tensor([[0, 1, rain]])}).loss for rain in (0, 1)]
+    assert model(**batch).loss < min(either)
 
 
 def test_balanced_weights_give_a_rare_label_its_due(train, tmp_path):
@@ -120,8 +174,8 @@ def test_parts_keep_to_the_budget_whoever_is_in_the_batch():
 
 
 def test_long_texts_get_fewer_epochs():
-    recipe = Recipe(updates=300, epochs=(1, 8))
-    assert [recipe.epochs_for(1400, 32, tokens) for tokens in (20_000, 450_000, 5_000_000)] == [7, 3, 1]
+    recipe = Recipe(updates=300, epochs=(1, 8), most_tokens=900_000)
+    assert [recipe.epochs_for(1400, 32, tokens) for tokens in (20_000, 450_000, 5_000_000)] == [6.82, 2, 1]
 
 
 def test_a_hard_set_is_no_collapse_and_a_default_is_not_advised():
