@@ -131,6 +131,7 @@ def tune(
     explain: "SpanExplanationPipeline",
     data: Any,
     *,
+    target_precision: float | None = None,
     batch_size: int = BATCH_SIZE,
     verbose: bool = True,
     **read_options: Any,
@@ -138,10 +139,13 @@ def tune(
     """Fit the pipeline's thresholds and temperature to held-out rows, and return what `symneural tune --json` prints.
 
     It changes the model in memory. `explain.save_pretrained(folder)` stores it.
+
+    Args:
+        target_precision: Abstain as "unsure" on so many texts that this share of the answers is right. 0 ends that.
     """
     from .evaluation.tuning import tune_pipeline
 
-    return tune_pipeline(explain, _labelled(explain, data, read_options, verbose), batch_size)
+    return tune_pipeline(explain, _labelled(explain, data, read_options, verbose), batch_size, target_precision)
 
 
 def _to_show(texts: Any, options: ReadOptions, labels: list[str]) -> Iterable[Example]:
@@ -161,6 +165,7 @@ def show(
     *,
     top_k: int | None = IN_A_REPORT,
     threshold: float | dict[str, float] | None = None,
+    ignore: list[str] | None = None,
     title: str = "Explanations",
     batch_size: int = BATCH_SIZE,
     **read_options: Any,
@@ -171,7 +176,7 @@ def show(
         explain: A pipeline, or a fitted `SymNeuralClassifier`, whose `threshold` is then the default.
         texts: A text, several, or data in any form that `train` takes. Gold labels add scores and the mistakes.
             A string that names a file is read as one.
-        top_k, threshold: As the pipeline's.
+        top_k, threshold, ignore: As the pipeline's.
         read_options: The flags that settle how data is read, such as `text_column_names`.
     """
     if hasattr(explain, "thresholds_by_name"):  # an estimator
@@ -180,5 +185,5 @@ def show(
     config = explain.model.config
     examples = _to_show(texts, _read_options(explain, read_options), config.class_names)
     inside = dict.fromkeys(("return_tree", "return_details"), not config.sentence_pairs)
-    rows = progress(reviewed(explain, examples, batch_size, top_k, threshold=threshold, **inside))
+    rows = progress(reviewed(explain, examples, batch_size, top_k, threshold=threshold, ignore=ignore, **inside))
     return render_html(rows, labels=config.label_names, title=title, nothing_label=config.nothing_label)

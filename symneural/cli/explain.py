@@ -20,7 +20,7 @@ from ..rendering.terminal import TerminalWriter
 from .inputs import input_examples
 from .long_runs import add_resume_argument, long_run
 from .output import open_output, output_format
-from .parser import add_label_arguments, add_text_arguments, model_parser, positive, threshold_of
+from .parser import add_label_arguments, add_text_arguments, model_parser, phrase, positive, threshold_of
 
 _FORMATS = {".jsonl": "jsonl", ".csv": "csv", ".html": "html", ".htm": "html", ".parquet": "parquet"}
 
@@ -63,6 +63,13 @@ def run(argv: Sequence[str]) -> None:
     parser.add_argument(
         "--least_sure", type=positive, metavar="N", help="Only the N texts whose labels the model is least sure of."
     )
+    parser.add_argument(
+        "--ignore",
+        type=phrase,
+        action="append",
+        metavar="PHRASE",
+        help="Read each text as if it lacked this phrase, such as a signature. It may be repeated.",
+    )
     parser.add_argument("--tree", action="store_true", help="Add the label tree.")
     parser.add_argument("--details", action="store_true", help="Add each span's cores and flips, and word rankings.")
     add_resume_argument(parser)
@@ -84,6 +91,7 @@ def _explain(pipeline: Any, args: argparse.Namespace, kind: str | None) -> None:
     labelling_config = label_studio_config(config.label_names) if kind == "label-studio" else None
     options = {"return_tree": args.tree or kind == "html", "return_details": args.details or kind == "html"}
     options["threshold"] = threshold_of(args, config.label_names)
+    options["ignore"] = args.ignore
     options["top_k"] = getattr(args, "top_k", IN_A_REPORT if kind == "html" else 0)
     # Excel reads a CSV file as UTF-8 only if it starts with a byte order mark.
     with open_output(args.output, "utf-8-sig" if kind == "csv" else "utf-8") as output:
@@ -93,7 +101,7 @@ def _explain(pipeline: Any, args: argparse.Namespace, kind: str | None) -> None:
             _with_gold(args, config) if shows_gold and not piped else input_examples(args, config)
         )
         if args.least_sure:
-            examples = least_sure(pipeline, progress(examples), args.least_sure, args.batch_size)
+            examples = least_sure(pipeline, progress(examples), args.least_sure, args.batch_size, ignore=args.ignore)
         if shows_gold:
             rows: Iterable[dict[str, Any]] = reviewed(pipeline, examples, args.batch_size, **options)
         else:

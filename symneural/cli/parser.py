@@ -31,6 +31,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def phrase(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it must not be blank")
+    return text
+
+
 def _boolean(text: str) -> bool:
     if text.lower() not in _TRUE + _FALSE:
         raise argparse.ArgumentTypeError(f"it must be true or false, not {text!r}")

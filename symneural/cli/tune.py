@@ -20,16 +20,23 @@ def run(argv: Sequence[str]) -> None:
     parser = model_parser("tune", run.__doc__)
     parser.usage = "%(prog)s MODEL --data FILE [options]"
     parser.add_argument("--data", required=True, help="Labelled rows that the model was not trained on.")
+    parser.add_argument(
+        "--target_precision",
+        type=float,
+        metavar="P",
+        help="Abstain as unsure on so many texts that this share of the answers is right, such as 0.95. 0 ends that.",
+    )
     parser.add_argument("--output_dir", help="Write the tuned model to this new folder, and leave MODEL as it is.")
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")
     args = parser.parse_args(argv)
     if is_export(args.model):
         raise InputError(f"{args.model} is an export. Tune its checkpoint, and export that again.")
 
-    from ..evaluation.tuning import tune_pipeline
+    from ..evaluation.tuning import check_target_precision, tune_pipeline
     from ..training import save_model
     from ..training.storage.output_folder import holds_model
 
+    check_target_precision(args.target_precision)
     folder = Path(args.output_dir or args.model)
     if args.output_dir is None and not folder.is_dir():
         raise InputError(f"{args.model} is not a folder. For a model on the Hub, name one with --output_dir.")
@@ -40,7 +47,7 @@ def run(argv: Sequence[str]) -> None:
     labels = pipeline.model.config.class_names
     corpus = read_corpus(args.data, read_options(args, pipeline.model.config), known_labels=labels)
     print(describe_corpus(corpus, known=labels), file=sys.stderr)
-    report = tune_pipeline(pipeline, corpus.examples, args.batch_size)
+    report = tune_pipeline(pipeline, corpus.examples, args.batch_size, args.target_precision)
     save_model(pipeline.model, pipeline.tokenizer, folder, outdated=())
     if args.json:
         print(json.dumps(report))

@@ -27,14 +27,14 @@ def _trust(rows: np.ndarray) -> np.ndarray:
     return rows / (rows + _HALFWAY_ROWS)
 
 
-def fit_thresholds(logits: np.ndarray, gold: np.ndarray) -> Thresholds:
-    """logits: [rows, labels], calibrated. gold: the same shape, boolean, and not all false."""
+def fit_thresholds(logits: np.ndarray, gold: np.ndarray, known: np.ndarray | bool = True) -> Thresholds:
+    """logits: [rows, labels], calibrated. gold: the same shape, boolean, and not all false. Only `known` cells count."""
     rows = gold.sum(0)
     occurs = rows > 0
     # [cuts, labels] each: F1 is twice the hits over the labels that are given or gold.
     hits, sizes = np.empty((2, len(_CUTS), len(rows)))
     for index, cut in enumerate(_CUTS):
-        given = expit((logits - cut) / _SMOOTHING)
+        given = expit((logits - cut) / _SMOOTHING) * known
         hits[index], sizes[index] = (given * gold).sum(0), given.sum(0) + rows
     macro_terms = 2 * hits / np.maximum(sizes, 1) / occurs.sum()
     best = (2 * hits.sum(1) / sizes.sum(1) + macro_terms.sum(1)).argmax()

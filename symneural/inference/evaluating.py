@@ -39,7 +39,7 @@ def evaluate_pipeline(
     nothing_label = pipeline.model.config.nothing_label
     results = _results(pipeline, examples, batch_size)
     scores = score_results(results, examples, nothing_label)
-    scores["calibration_error"] = calibration_error(results, examples)
+    scores["calibration_error"] = calibration_error(results, examples, pipeline.model.config.multi_label)
     if (confused := confusions(results, examples, nothing_label)) is not None:
         scores["confusions"] = confused
     if faithfulness_rows:

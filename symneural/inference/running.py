@@ -80,9 +80,16 @@ def _plain(value: Any) -> Any:
     return value if value is None or isinstance(value, int | str) else str(value)
 
 
-def with_row(example: Example, result: dict[str, Any], nothing_label: str | None = None) -> dict[str, Any]:
-    """The result with the row's labels as `gold`, and its other cells under `columns`, where none can clash."""
+def with_row(
+    example: Example, result: dict[str, Any], nothing_label: str | None = None, multi_label: bool = False
+) -> dict[str, Any]:
+    """The result with the row's labels as `gold`, and its other cells under `columns`, where none can clash.
+
+    For a `multi_label` model it also gets the row's `unknown_labels`, which are no mistake if they are given.
+    """
     gold = {} if example.labels is None else {"gold": [name for name in example.labels if name != nothing_label]}
+    if multi_label and example.unknown_labels:
+        gold["unknown_labels"] = list(example.unknown_labels)
     return result | gold | ({"columns": _plain(example.columns)} if example.columns else {})
 
 
@@ -94,6 +101,7 @@ def reviewed(
     **options: Any,
 ) -> Iterator[dict[str, Any]]:
     """Results for a person to read: each `with_row`, and with `top_k` alternatives and those that a mistake needs."""
+    config = pipeline.model.config
     for example, result in explained(pipeline, examples, batch_size, top_k=None, **options):
-        row = with_row(example, result, pipeline.model.config.nothing_label)
+        row = with_row(example, result, config.nothing_label, config.multi_label)
         yield row | {"alternatives": kept_alternatives(row, top_k)}

@@ -36,8 +36,9 @@ for (const row of rows) {
   convertOffsets(row);
   row.predicted = row.labels.map(([label]) => label);
   row.expected = row.gold ?? [];
+  row.judged = row.predicted.filter((label) => !row.unknown?.includes(label)); // the others are neither right nor wrong
   row.missed = row.expected.filter((label) => !row.predicted.includes(label));
-  row.extra = row.gold ? row.predicted.filter((label) => !row.gold.includes(label)) : [];
+  row.extra = row.gold ? row.judged.filter((label) => !row.gold.includes(label)) : [];
   row.mistaken = [...row.missed, ...row.extra];
   row.all = [...row.predicted, ...row.missed];
   row.phrases = phrasesOf(row);

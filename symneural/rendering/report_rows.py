@@ -92,5 +92,6 @@ def page_row(result: dict[str, Any], palette: Palette | None = None) -> dict[str
         ],
         "tree": _tree(result.get("tree", [])),
         "gold": result.get("gold"),
+        **({"unknown": result["unknown_labels"]} if "unknown_labels" in result else {}),
         "columns": _columns(result),
     }

@@ -81,7 +81,8 @@ class TerminalWriter:
     def _not_given(self, result: dict[str, Any]) -> list[Text]:
         """The gold labels if they differ, and each alternative with the words that speak for it."""
         lines, gold = [], result.get("gold")
-        if gold is not None and set(gold) != {label["label"] for label in result["labels"]}:
+        judged = {label["label"] for label in result["labels"]}.difference(result.get("unknown_labels", ()))
+        if gold is not None and set(gold) != judged:
             lines.append(Text(f"  gold: {printable(', '.join(gold)) or self.nothing}"))
         for other in result.get("alternatives", ()):
             missed = " (gold)" if other["label"] in (gold or ()) else ""

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NoReturn
 from transformers import HfArgumentParser, TrainingArguments
 
 from modeling_symneural.classifier.configuration_symneural import HEADS
+from modeling_symneural.text.ignoring import as_phrases
 from modeling_symneural.text.tokenizing import MAX_TOKENS
 
 from ..data import InputError, ReadOptions
@@ -104,8 +105,17 @@ class ClassifierArguments(_ModelArguments):
         choices=["reasons", "values"],
     )
     phrases_file: str | None = _flag("Texts with [their phrases] in brackets, or a treebank, to teach the parser.")
+    ignore: list[str] | None = _flag(
+        "Read each text as if it lacked this phrase, such as a signature, in training and in prediction. It may be "
+        "repeated, and adds to the phrases of a classifier that is trained further.",
+        action="extend",
+    )
 
     def __post_init__(self) -> None:
+        try:
+            self.ignore = list(as_phrases(self.ignore)) or None
+        except ValueError as error:
+            raise InputError(f"--{error}") from error
         if self.max_word_vectors is not None and self.max_word_vectors < 1:
             raise InputError(f"--max_word_vectors must be at least 1, not {self.max_word_vectors}.")
 

@@ -1,5 +1,6 @@
 """Fitting thresholds and a temperature, and storing them."""
 
+import io
 import json
 import shutil
 
@@ -11,8 +12,12 @@ from tiny import request_rows, write_jsonl
 from transformers import AutoConfig
 
 import symneural
+from symneural.data import Example
 from symneural.evaluation.calibration import fit_temperature
 from symneural.evaluation.thresholds import MIN_ROWS, fit_thresholds
+from symneural.evaluation.tuning import tune_pipeline
+from symneural.inference import reviewed
+from symneural.rendering.terminal import TerminalWriter
 from symneural.training import build_classifier, save_model
 
 
@@ -94,3 +99,16 @@ def test_training_tunes_a_single_label_model_as_the_command_does(cli, cli_error,
     assert report["logit_temperature"] == pytest.approx(config.logit_temperature, abs=2e-3) and "labels" not in report
     metrics = json.loads((tmp_path / "out" / "eval_results.json").read_text())
     assert metrics["tuned_micro_f1"] == metrics["eval_micro_f1"]
+
+
+def test_unknown_labels_are_no_mistakes_in_tuning_or_for_a_reader(trained):
+    explain = symneural.load(trained)
+    rows = [Example(row["text"], tuple(row["labels"])) for row in request_rows(80)]
+    silent = [Example(row.text, tuple(set(row.labels) - {"music"}), unknown_labels=("music",)) for row in rows]
+    report = tune_pipeline(explain, rows + silent * 3, target_precision=0.9)
+    assert report["logit_temperature"] < 1.5 and report["answered"] > 0.9
+    assert report["scores"]["calibration_error"]["after"] < 0.1 and report["labels"]["music"]["threshold"] < 0.7
+
+    [row] = reviewed(explain, [Example("please play jazz now", (), unknown_labels=("music",))], 1)
+    TerminalWriter(output := io.StringIO(), explain.model.config.label_names).write(row)
+    assert "music" in output.getvalue() and "gold" not in output.getvalue()

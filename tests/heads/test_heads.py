@@ -86,7 +86,13 @@ def test_pairs_in_the_pipelines():
     model, item = pair_model(tokenizer, "vectors"), {"text": "play [SEP] jazz", "text_pair": "some music now"}
     explain = pipeline("span-explanation", model=model, tokenizer=tokenizer)
     [label] = pipeline("text-classification", model=model, tokenizer=tokenizer)([item], split_special_tokens=True)
-    assert explain(item) == item | {"truncated": False, "labels": [pytest.approx(label)], "spans": []}
+    assert explain(item) == item | {
+        "truncated": False,
+        "labels": [pytest.approx(label)],
+        "spans": [],
+        "abstain": None,
+        "novelty": None,
+    }
     assert explain(item, max_length=7)["truncated"]
     with pytest.raises(ValueError, match="text_pair"):
         explain("play jazz")

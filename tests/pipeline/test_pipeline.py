@@ -66,7 +66,14 @@ def test_each_ideograph_is_a_word(kind):
 
 
 def test_an_empty_text_has_no_label_unless_one_is_required():
-    assert explainer()("") == {"text": "", "truncated": False, "labels": [], "spans": []}
+    assert explainer()("") == {
+        "text": "",
+        "truncated": False,
+        "labels": [],
+        "spans": [],
+        "abstain": None,
+        "novelty": None,
+    }
     result = explainer(multi_label=False)(" ")
     assert len(result["labels"]) == 1 and [span["text"] for span in result["spans"]] == [""]
 

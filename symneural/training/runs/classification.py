@@ -12,6 +12,7 @@ from transformers import PrinterCallback, TrainerCallback, set_seed
 from modeling_symneural.backbones.fast_r2d2.encoder_leaves import EncoderLeaves
 from modeling_symneural.classifier.modeling_symneural import SymNeuralForSequenceClassification
 from modeling_symneural.pipeline.pipeline_span_explanation import SpanExplanationPipeline
+from modeling_symneural.text.ignoring import as_phrases
 
 from ...data import Corpus, Example, InputError
 from ...evaluation.tuning import tune_pipeline
@@ -26,12 +27,15 @@ from ..recipes.recipe import Recipe
 from ..recipes.regression import start_from_regression
 from ..storage.saving import naming_failed_writes
 from .held_out import beside_baseline
+from .ignored_phrases import as_read, describe_ignored
+from .novelty import familiarity_of, labelled_by
 from .run import Run, resolve_run
 from .scoring import OWN_METRICS, chance_f1, choose_best_metric, collapse_warning, health, scorer
 from .span_rows import has_spans, repeats
 from .task import LabelledRows, Source
 
 _HEALTH_ROWS = 256
+_REHEARSED_ROWS = 2000  # for `novelty`
 
 
 class TrainedClassifier(NamedTuple):
@@ -59,8 +63,14 @@ def _build_model(run: Run) -> tuple[SymNeuralForSequenceClassification, Any]:
         phrases_file=run.model_args.phrases_file,
         **run.settings,
     )
+    model.config.ignore = list(as_phrases([*as_phrases(model.config.ignore), *(run.model_args.ignore or ())])) or None
     if "train" in run.corpora:
         require_readable(model.config.backbone_config, tokenizer, [row.text for row in run.corpora["train"].examples])
+        model.familiarity = None  # `_note_familiar_texts` follows training
+        if model.config.ignore:
+            say(run.args, describe_ignored(run.corpora["train"].examples, model.config.ignore))
+    elif model.config.familiarity_shapes:
+        model.familiarity = SymNeuralForSequenceClassification.from_pretrained(run.start.name).familiarity
     if run.recipe.tunes_encoder:
         cast(EncoderLeaves, model.symneural.backbone.leaves).thaw()
     config, encoder = model.config, run.start.encoder
@@ -90,6 +100,7 @@ def _make_trainer(run: Run, model: SymNeuralForSequenceClassification, tokenizer
     if train := run.corpora.get("train"):
         on_spans = run.data_args.train_on_spans
         examples = train.examples + run.neutral + (repeats(train.examples) if on_spans else [])
+        examples = as_read(examples, model.config.ignore)
         train_rows = LabelledRows(examples, tokenizer, label2id, max_length, on_spans, run.task.multi_label)
         if run.model_args.class_weights:
             train_rows.balance()
@@ -103,7 +114,8 @@ def _make_trainer(run: Run, model: SymNeuralForSequenceClassification, tokenizer
         if train_rows.truncated:
             say(args, f"{train_rows.truncated} training text(s) were cut after {max_length} tokens.")
     if held_out := run.corpora.get("eval"):
-        eval_rows = LabelledRows(held_out.examples, tokenizer, label2id, max_length, multi_label=run.task.multi_label)
+        examples = as_read(held_out.examples, model.config.ignore)
+        eval_rows = LabelledRows(examples, tokenizer, label2id, max_length, multi_label=run.task.multi_label)
     choose_best_metric(args, run.data_args.metric_name, score, run.corpora)
     if args.num_train_epochs < 0:
         batch_size = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
@@ -122,7 +134,7 @@ def _make_trainer(run: Run, model: SymNeuralForSequenceClassification, tokenizer
         "score": score,
     }
     if run.rehearse:
-        texts = rehearsal_texts(run.rehearsed, tokenizer, max_length, args.seed)
+        texts = rehearsal_texts(as_read(run.rehearsed, model.config.ignore), tokenizer, max_length, args.seed)
         return RehearsingTrainer(model, args, texts, **shared)
     prior = SpanPriorCallback() if run.model_args.ramp_priors else SpanPriorCallback(0, 0)
     return ClassificationTrainer(model, args, callbacks=[prior], **shared)
@@ -141,6 +153,29 @@ def _describe(run: Run, model: Any) -> str:
     return f"{run.recipe.summary}\n  Objective {config.objective!r}; {leaves}; {length}."
 
 
+def _pipeline(trainer: ClassificationTrainer) -> SpanExplanationPipeline:
+    model, tokenizer = trainer.model.eval(), trainer.processing_class
+    return SpanExplanationPipeline(model=model, tokenizer=tokenizer, device=trainer.args.device)
+
+
+def _note_familiar_texts(run: Run, trainer: ClassificationTrainer) -> None:
+    """Every process reads the same rows, and so gets the same values."""
+    pipeline, batch_size = _pipeline(trainer), run.args.per_device_eval_batch_size
+    train, old = run.corpora["train"].examples, run.start.classifier
+    held_out = run.corpora["eval"].examples if "eval" in run.corpora else []
+    if old is not None and (run.rehearse or not all(map(run.corpora["train"].label_counts().get, run.task.labels))):
+        # These rows are only a part of what the model knows. The texts that it rehearsed stand for the rest.
+        others = random.Random(0).sample(list(run.rehearsed), min(len(run.rehearsed), _REHEARSED_ROWS))
+        train = train + labelled_by(pipeline, others, batch_size) if others else []
+    trainer.model.familiarity = familiarity_of(pipeline, train, held_out, batch_size)
+    if trainer.model.familiarity is None and old is not None and old.familiarity_shapes:
+        warn(
+            run.args,
+            "The model no longer gives `novelty`, or abstains as unfamiliar: these rows do not show all that it knows. "
+            "To keep both, train it with its old rows too, or with texts like them in --unlabelled_file.",
+        )
+
+
 def _train(run: Run, trainer: ClassificationTrainer) -> dict[str, float]:
     train = run.corpora["train"].examples
     if run.recipe.summary:
@@ -149,6 +184,7 @@ def _train(run: Run, trainer: ClassificationTrainer) -> dict[str, float]:
         if run.recipe.trust:
             start_from_regression(trainer.model, trainer.train_dataset, run.recipe.trust)
         metrics = trainer.fit(run.checkpoint)
+        _note_familiar_texts(run, trainer)
     if run.recipe.tunes_encoder:
         trainer.model.symneural.backbone.leaves.freeze()  # as it will be when it is loaded
     return metrics | _check_health(trainer, random.Random(0).sample(train, min(len(train), _HEALTH_ROWS)))
@@ -165,11 +201,7 @@ def _check_health(trainer: ClassificationTrainer, sample: Sequence[Example]) -> 
 
 def _tune(trainer: ClassificationTrainer, corpus: Corpus) -> dict[str, float]:
     """Every process tunes on all rows, and so gets the same values."""
-    args = trainer.args
-    pipeline = SpanExplanationPipeline(
-        model=trainer.model.eval(), tokenizer=trainer.processing_class, device=args.device
-    )
-    report = tune_pipeline(pipeline, corpus.examples, args.per_device_eval_batch_size)
+    report = tune_pipeline(_pipeline(trainer), corpus.examples, trainer.args.per_device_eval_batch_size)
     return {f"tuned_{name}": pair["after"] for name, pair in report["scores"].items() if pair["after"] is not None}
 
 
@@ -192,7 +224,7 @@ def _will_tune(run: Run) -> bool:
     if run.data_args.tune and not possible:
         raise InputError("--tune follows training, and needs held-out data with its labels: pass --validation_file.")
     old = run.start.classifier
-    was_tuned = old is not None and bool(old.label_thresholds or old.logit_temperature != 1)
+    was_tuned = old is not None and bool(old.label_thresholds or old.logit_temperature != 1 or old.target_precision)
     given = {"threshold", "label_thresholds", "logit_temperature"} & run.settings.keys()
     tune = (
         possible and (run.gives_reasons or was_tuned) and not given

@@ -3,13 +3,20 @@
 import random
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import stats
 from sklearn.utils.extmath import randomized_svd
 
-from modeling_symneural.pipeline.familiarity import UNFAMILIAR_SHARE, Familiarity, geometric_signs, unit_length, whitened
+from modeling_symneural.pipeline.familiarity import (
+    UNFAMILIAR_SHARE,
+    Familiarity,
+    geometric_signs,
+    unit_length,
+    whitened,
+)
 
 from ...data import Example
 from ...data.duplicates import rows_by_text
@@ -90,6 +97,13 @@ def _some_of_each_label(examples: Sequence[Example]) -> list[Example]:
             taken.update(_groups(example))
             chosen.append(example)
     return chosen
+
+
+def labelled_by(pipeline: Any, examples: Sequence[Example], batch_size: int) -> list[Example]:
+    """The rows with the labels that the model gives them."""
+    results = pipeline([example.item._asdict() for example in examples], batch_size=batch_size)
+    given = (tuple(label["label"] for label in result["labels"]) for result in results)
+    return [replace(example, labels=labels) for example, labels in zip(examples, given, strict=True)]
 
 
 def familiarity_of(

@@ -3,12 +3,12 @@
 import hashlib
 import json
 import re
-import shutil
 import zipfile
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
 
 from ...data import InputError
 from ..models.building import setting_names
@@ -25,7 +25,16 @@ _PARTS = {
     "the random state is": ("rng_state*.pth",),
 }
 # Settings that do not bear on training.
-_FREE_SETTINGS = ("source_model", "threshold", "label_thresholds", "logit_temperature", "decoding", "word_bonus")
+_FREE_SETTINGS: tuple[str, ...] = (
+    "source_model",
+    "threshold",
+    "label_thresholds",
+    "logit_temperature",
+    "decoding",
+    "word_bonus",
+)
+_FREE_SETTINGS += ("target_precision", "unsure_threshold")
+_FITTED_LATER = "training_statistics."  # the arrays that a model gains after its last training step
 
 
 def list_checkpoints(folder: Path) -> list[Path]:
@@ -46,17 +55,25 @@ def _borrows_weights(checkpoint: Path) -> bool:
     return note.is_file() and note.read_text(encoding="ascii") == _hash(checkpoint.parent / _WEIGHTS)
 
 
+def _trained_weights(path: Path) -> dict[str, Any]:
+    return {name: values for name, values in load_file(path).items() if not name.startswith(_FITTED_LATER)}
+
+
 def drop_copied_weights(checkpoint: Path) -> None:
     """Take a checkpoint's weights out if the model beside it has the same ones. It can still be resumed from."""
-    if (own := _hash(checkpoint / _WEIGHTS)) and own == _hash(checkpoint.parent / _WEIGHTS):
-        (checkpoint / _WEIGHTS_HASH).write_text(own, encoding="ascii")
+    if not (checkpoint / _WEIGHTS).is_file() or (digest := _hash(checkpoint.parent / _WEIGHTS)) is None:
+        return
+    own, theirs = (_trained_weights(folder / _WEIGHTS) for folder in (checkpoint, checkpoint.parent))
+    if own.keys() == theirs.keys() and all(own[name].equal(theirs[name]) for name in own):
+        del own, theirs  # they map the files
+        (checkpoint / _WEIGHTS_HASH).write_text(digest, encoding="ascii")
         (checkpoint / _WEIGHTS).unlink()
 
 
 def restore_weights(checkpoint: Path) -> None:
     """Undo `drop_copied_weights`."""
     if _borrows_weights(checkpoint):
-        shutil.copyfile(checkpoint.parent / _WEIGHTS, checkpoint / _WEIGHTS)
+        save_file(_trained_weights(checkpoint.parent / _WEIGHTS), checkpoint / _WEIGHTS, {"format": "pt"})
         (checkpoint / _WEIGHTS_HASH).unlink()
 
 
