@@ -28,7 +28,7 @@ def _trust(rows: np.ndarray) -> np.ndarray:
 
 
 def fit_thresholds(logits: np.ndarray, gold: np.ndarray, known: np.ndarray | bool = True) -> Thresholds:
-    """logits: [rows, labels], calibrated. gold: the same shape, boolean, and not all false. Only `known` cells count."""
+    """logits: [rows, labels], calibrated. gold, which is not all false, and known: the same shape, boolean."""
     rows = gold.sum(0)
     occurs = rows > 0
     # [cuts, labels] each: F1 is twice the hits over the labels that are given or gold.

@@ -52,6 +52,7 @@ def too_strict(trained, tmp_path):
     folder = shutil.copytree(trained, tmp_path / "model")
     explain = symneural.load(folder)
     explain.model.config.threshold, explain.model.config.logit_temperature = 0.99, 15.0
+    explain.model.config.label_thresholds = None
     save_model(explain.model, explain.tokenizer, folder, outdated=())
     return folder
 

@@ -8,7 +8,7 @@ import torch
 from tiny import request_rows, write_jsonl
 
 import symneural
-from modeling_symneural.pipeline.familiarity import unit_length, whitened
+from modeling_symneural.pipeline.familiarity import UNFAMILIAR_SHARE, unit_length, whitened
 from symneural.evaluation.abstaining import fit_unsure_threshold
 from symneural.exporting.writing import write_export
 from symneural.training import build_classifier
@@ -29,7 +29,7 @@ def test_novelty_is_uniform_on_ordinary_texts_and_high_on_a_new_class(held_out):
     familiarity = fit_familiarity(points(labels, 2), np.eye(4, dtype=bool)[labels], rows)
     novelty, unfamiliar = familiarity.judge(points(labels.repeat(5), 3), np.zeros(2000))
     assert np.quantile(novelty, [0.1, 0.5, 0.9]) == pytest.approx([0.1, 0.5, 0.9], abs=0.08)
-    assert unfamiliar.mean() <= 0.02
+    assert unfamiliar.mean() == pytest.approx(UNFAMILIAR_SHARE, abs=0.01)
     novelty, unfamiliar = familiarity.judge(np.vstack([points([4] * 50, 4), np.zeros(40)]), np.zeros(51))
     assert unfamiliar.all() and novelty.min() > 0.98
 

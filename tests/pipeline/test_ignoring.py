@@ -90,6 +90,7 @@ def test_training_reads_no_ignored_phrase_and_stores_the_list(cli, tiny_flags, t
 
     plain = train("plain", "", *tiny_flags)
     signed = train("signed", f"\n{SIGNATURE}", *tiny_flags, "--ignore", SIGNATURE, "--ignore", "@me")
-    assert signed.probabilities(f"@me play jazz {SIGNATURE}") == plain.probabilities("play jazz")
+    assert signed.probabilities(f"@me play jazz {SIGNATURE}") == signed.probabilities("play jazz")
+    assert signed.model.config.training_record["digest"] == plain.model.config.training_record["digest"]
     further = train("further", "", "--model_name_or_path", tmp_path / "signed", "--ignore", "bye")
     assert further.model.config.ignore == [SIGNATURE, "@me", "bye"]

@@ -72,9 +72,10 @@ def fit_familiarity(
         signs = np.column_stack([geometric_signs(held_out[0], *geometry), held_out[1]])
     spreads = signs.std(0, ddof=1)
     weights = (spreads > _TINY) / spreads.clip(min=_TINY)  # a sign that does not vary says nothing
-    # A prediction limit. With a few hundred rows, their own quantile would rest on one or two of them.
+    # The rows' own quantile rests on a few of them, and a normal prediction limit misses a long tail. The higher holds.
     deviations = stats.t.isf(UNFAMILIAR_SHARE, len(signs) - 1) * np.sqrt(1 + 1 / len(signs))
-    limit = signs[:, :1].mean(0) + deviations * spreads[0]
+    distances = signs[:, :1]
+    limit = np.maximum(distances.mean(0) + deviations * spreads[0], np.quantile(distances, 1 - UNFAMILIAR_SHARE))
     parts = (*geometry, weights, np.quantile(signs @ weights, _QUANTILES), limit)
     return Familiarity._make(part.astype(np.float32) for part in parts)
 
@@ -110,7 +111,9 @@ def familiarity_of(
     pipeline: Any, train: Sequence[Example], held_out: Sequence[Example], batch_size: int
 ) -> Familiarity | None:
     """`None` for a model of pairs, and where there are too few texts."""
-    train, held_out = _some_of_each_label(_distinct(train)), _distinct(held_out)[:_HELD_OUT_ROWS]
+    train = _some_of_each_label(_distinct(train))
+    held_out = [example for example in held_out if not example.blank]
+    held_out = random.Random(0).sample(held_out, min(len(held_out), _HELD_OUT_ROWS))
     if pipeline.model.config.sentence_pairs or len(train) < _LEAST_ROWS:
         return None
 
