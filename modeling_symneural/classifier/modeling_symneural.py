@@ -364,7 +364,8 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         vectors = None
         if output_text_vectors and not config.sentence_pairs:
             leaves = tree.states if tree.features is None else tree.features
-            vectors = text_vectors(forest, leaves.float()).to(cells.device)
+            vectors = text_vectors(forest, leaves.float())
+            vectors = vectors.cpu() if predict_on_host else vectors
 
         def pad(values: Tensor | np.ndarray | None, fill: float) -> Tensor | None:
             return None if values is None else torch.as_tensor(forest.pad(values, fill), device=cells.device)

@@ -56,12 +56,12 @@ def test_a_training_step_makes_one_copy_to_the_host(tokenizer, leaves):
 
 
 @pytest.mark.parametrize("head", ["yield", "mimll"])
-def test_the_pipeline_makes_one_copy_to_plan_and_one_for_its_results(tokenizer, head):
+def test_the_pipeline_makes_one_copy_to_plan_and_one_each_for_scores_and_text_vectors(tokenizer, head):
     model = classifier(tokenizer, head=head)
     explain = pipeline("span-explanation", model=model, tokenizer=tokenizer, device="cpu")
     with HostCopies(model) as mode:
         explain(TEXTS, batch_size=len(TEXTS), return_tree=True, return_details=True)
-    assert mode.reads == ["cpu", "cpu"]
+    assert mode.reads == ["cpu", "cpu", "cpu"]
 
 
 @pytest.mark.parametrize("training", [False, True])

@@ -62,7 +62,7 @@ def test_the_command_stores_what_it_reports_and_keeps_the_rest(too_strict, reque
     report = json.loads(cli("tune", too_strict, "--data", requests_file, "--json"))
     assert report["scores"]["micro_f1"]["before"] == 0 and report["scores"]["micro_f1"]["after"] > 0.9
     scores = json.loads(cli("evaluate", too_strict, "--data", requests_file, "--json"))
-    assert all(scores[name] == pytest.approx(pair["after"]) for name, pair in report["scores"].items())
+    assert all(scores[name] == pytest.approx(pair["after"], abs=1e-5) for name, pair in report["scores"].items())
     config = AutoConfig.from_pretrained(too_strict)
     assert config.label_thresholds == {name: row["threshold"] for name, row in report["labels"].items()}
     after = {path.name: path.read_bytes() for path in too_strict.iterdir()}

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from safetensors.torch import load_file
 import torch
 from safetensors.torch import load_file
 from tiny import request_rows, write_jsonl, write_requests
@@ -51,7 +52,10 @@ def test_other_settings_are_refused(argv, folder, cli_error):
 def test_a_finished_run_can_be_made_longer(argv, folder, finished, cli):
     cli(*argv, "--output_dir", folder, *RESUME, "--max_steps", 4)
     assert json.loads((folder / "trainer_state.json").read_text())["global_step"] == 4
-    assert (folder / "checkpoint-3/model.safetensors").read_bytes() == (finished / "model.safetensors").read_bytes()
+    assert not (finished / "checkpoint-3/model.safetensors").exists()
+    restored, saved = (load_file(path / "model.safetensors") for path in (folder / "checkpoint-3", finished))
+    assert restored.keys() == {name for name in saved if not name.startswith("training_statistics.")}
+    assert all(values.equal(saved[name]) for name, values in restored.items())
 
 
 @pytest.mark.parametrize(
