@@ -8,7 +8,8 @@ from transformers import Pipeline
 
 from ..hub.checkpoint_base import complete_upload
 from ..hub.checkpoint_files import require_vocabulary
-from ..text.tokenizing import Item
+from ..text.ignoring import Phrases
+from ..text.tokenizing import MAX_TOKENS, Item
 from .explainer import Explainer
 from .results import Threshold
 
@@ -59,8 +60,15 @@ class SpanExplanationPipeline(Explainer, Pipeline):
         self.task: str = self.task or TASK  # tools such as MLflow store it, and load the pipeline by it
         require_vocabulary(self.tokenizer)
 
-    def preprocess(self, input_: list[Item], *args: Any, **options: Any) -> dict[str, Any]:
-        chunk = super().preprocess(input_, *args, **options)
+    def preprocess(
+        self,
+        input_: list[Item],
+        max_length: int = MAX_TOKENS,
+        truncation: bool | str = True,
+        ignore: Phrases = None,
+        **_: Any,
+    ) -> dict[str, Any]:
+        chunk = super().preprocess(input_, max_length, truncation, ignore)
         return {name: values if name == "rows" else torch.from_numpy(values) for name, values in chunk.items()}
 
     def forward(self, model_inputs: dict[str, Any], **options: Any) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import json
 import shutil
 
 import pytest
-from safetensors.torch import load_file
 import torch
 from safetensors.torch import load_file
 from tiny import request_rows, write_jsonl, write_requests
