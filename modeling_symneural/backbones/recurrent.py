@@ -1,8 +1,5 @@
 """Run recurrent layers over a batch's leaves in both directions."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -11,23 +8,25 @@ from torch import Tensor, nn
 
 from ..text.words import Units
 
-_CUDNN_SETTINGS = Lock()  # they belong to the whole process
 
+def _in_float64(layer: Any, inputs: Tensor) -> Tensor:
+    """The states of a one-layer LSTM or GRU, for a prediction on CUDA.
 
-@contextmanager
-def _cudnn_for_prediction() -> Iterator[None]:
-    """By default cuDNN rounds to TF32, which is as coarse as `score_resolution`, and so would give other trees.
-
-    It also has no backward pass outside training, which attribution methods need. PyTorch's own kernels have one.
+    In float32 cuDNN rounds to TF32, which is as coarse as `score_resolution`, and so would give other trees. The switch
+    for that belongs to the whole process. cuDNN also has to be told of a backward pass, as attribution methods make.
     """
-    cudnn: Any = torch.backends.cudnn
-    with _CUDNN_SETTINGS:
-        enabled, precision = cudnn.enabled, cudnn.rnn.fp32_precision
-        cudnn.enabled, cudnn.rnn.fp32_precision = enabled and not torch.is_grad_enabled(), "ieee"
-        try:
-            yield
-        finally:
-            cudnn.enabled, cudnn.rnn.fp32_precision = enabled, precision
+    weights = layer.all_weights[0]
+    joined = torch.cat([weight.flatten() for weight in weights]).double()  # cuDNN wants them in one block
+    parts = [part.view_as(x) for part, x in zip(joined.split([x.numel() for x in weights]), weights, strict=True)]
+    start = joined.new_zeros(1, len(inputs), layer.hidden_size)
+    settings = {"has_biases": True, "num_layers": 1, "dropout": 0.0, "bidirectional": False, "batch_first": True}
+    run: Any = torch.lstm if isinstance(layer, nn.LSTM) else torch.gru
+    first = (start, start) if isinstance(layer, nn.LSTM) else start
+    return run(inputs.double(), first, parts, train=torch.is_grad_enabled(), **settings)[0].to(inputs.dtype)
+
+
+def _run(layer: nn.Module, inputs: Tensor) -> Tensor:
+    return _in_float64(layer, inputs) if inputs.is_cuda and not layer.training else layer(inputs)[0]
 
 
 def both_ways(rightward: nn.ModuleList, leftward: nn.ModuleList, inputs: Tensor, units: Units) -> tuple[Tensor, Tensor]:
@@ -46,10 +45,9 @@ def over_rows(
     """
     dtype = getattr(rightward[0], "weight_ih_l0", inputs).dtype  # a quantised layer has no such weight
     states = inputs.to(dtype)
-    settings = _cudnn_for_prediction() if inputs.is_cuda and not rightward.training else nullcontext()
-    with settings, torch.autocast(inputs.device.type, enabled=False):
+    with torch.autocast(inputs.device.type, enabled=False):
         for forward, backward in zip(rightward, leftward, strict=True):
-            from_left = forward(states)[0]
-            from_right = backward(states.flatten(0, 1)[mirror])[0].flatten(0, 1)[mirror]
+            from_left = _run(forward, states)
+            from_right = _run(backward, states.flatten(0, 1)[mirror]).flatten(0, 1)[mirror]
             states = torch.cat([from_left, from_right], -1)
     return from_left, from_right

@@ -13,7 +13,7 @@ from torch.autograd.function import once_differentiable
 
 
 def _new_handle(storage: Tensor) -> Tensor:
-    return storage.new_zeros(()).expand(storage.shape)
+    return storage.new_empty(()).expand(storage.shape)  # nothing reads it, so no kernel has to fill it
 
 
 class _Write(torch.autograd.Function):

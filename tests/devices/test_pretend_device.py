@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 import torch
-from tiny import DEVICE, TEXTS, classifier
+from tiny import DEVICE
+
+from modeling_symneural.backbones.recurrent import over_rows
 
 
 @pytest.mark.skipif(DEVICE.type == "pretend", reason="this run is on it already")
@@ -22,14 +24,17 @@ def test_training_and_the_pipeline_on_the_pretend_device(tmp_path):
     assert done.returncode == 0 and "skipped" not in done.stdout, done.stdout[-6000:] + done.stderr[-2000:]
 
 
-@pytest.mark.parametrize("gradients", [False, True])
-def test_cudnn_predicts_in_full_precision_and_gets_its_settings_back(tokenizer, monkeypatch, gradients):
-    def settings():
-        return torch.backends.cudnn.enabled, torch.backends.cudnn.rnn.fp32_precision
+@pytest.mark.parametrize("kind", [torch.nn.LSTM, torch.nn.GRU])
+def test_on_cuda_recurrent_layers_predict_in_float64_with_the_same_states_and_gradients(monkeypatch, kind):
+    torch.manual_seed(0)
+    layers = [torch.nn.ModuleList([kind(size, 3, batch_first=True) for size in (4, 6)]).eval() for _ in range(2)]
+    inputs, mirror = torch.randn(2, 5, 4, requires_grad=True), torch.arange(10).view(2, 5).flip(1)
 
-    model, before, seen = classifier(tokenizer, "words"), settings(), []
-    model.symneural.backbone.parser.leftward[0].register_forward_hook(lambda *_: seen.append(settings()))
+    def outcome():
+        states = torch.cat(over_rows(*layers, inputs, mirror))
+        return states, *torch.autograd.grad(states.square().sum(), [inputs, *layers[1].parameters()])
+
+    expected = outcome()
     monkeypatch.setattr(torch.Tensor, "is_cuda", True)
-    with torch.set_grad_enabled(gradients):
-        model(**tokenizer(TEXTS[:1], return_tensors="pt"))
-    assert seen == [(not gradients, "ieee")] and settings() == before == (True, "tf32")
+    monkeypatch.delattr(kind, "forward")  # it would leave the precision to cuDNN
+    torch.testing.assert_close(outcome(), expected)

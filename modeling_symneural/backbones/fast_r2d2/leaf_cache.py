@@ -8,7 +8,10 @@ from torch import Tensor
 
 
 class LeafCache:
-    """The states of token sequences, by their ids, until they fill `max_bytes`. They are stored as `dtype`."""
+    """The states of token sequences, by their ids, until they fill `max_bytes`.
+
+    They are stored as `dtype` and on the host, which leaves an accelerator's memory to training.
+    """
 
     def __init__(self, max_bytes: int, dtype: torch.dtype | None = None) -> None:
         self.room, self.dtype = max_bytes, dtype
@@ -19,9 +22,10 @@ class LeafCache:
         keys = [ids[row].tobytes() for row in rows]
         missing = {key: row for key, row in zip(keys, rows, strict=True) if key not in self.states}
         states = encode(list(missing.values()))
-        stored = states.to(self.dtype or states.dtype)
+        stored = states.to(self.dtype or states.dtype).cpu()
         fresh = dict(zip(missing, stored.split([len(row) for row in missing.values()]), strict=True)) if missing else {}
         if stored.nbytes <= self.room:
             self.room -= stored.nbytes
             self.states.update(fresh)
-        return torch.cat([fresh[key] if key in fresh else self.states[key] for key in keys]).to(states.dtype)
+        found = torch.cat([fresh[key] if key in fresh else self.states[key] for key in keys])
+        return found.to(states.device).to(states.dtype)
