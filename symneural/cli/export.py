@@ -31,6 +31,8 @@ def _summary(report: dict[str, Any], source: str) -> str:
         f"On {report['rows']:,} {source}, against the checkpoint:",
         f"  the same labels            {report['same_labels']:.1%}",
         f"  the same labels and spans  {report['same_labels_and_spans']:.1%}",
+        f"  and the same cores too     {report['same_labels_spans_and_cores']:.1%}",
+        f"  a text's largest change in a span's share: {report['mean_share_change']:.2g} on average",
         f"  a text's largest change in a probability: {report['mean_probability_change']:.2g} on average, "
         f"{report['largest_probability_change']:.2g} at most",
     ]

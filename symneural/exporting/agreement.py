@@ -30,6 +30,16 @@ def _spans(result: dict[str, Any]) -> set[tuple[str, int, int]]:
     return {(span["label"], span["start"], span["end"]) for span in result["spans"]}
 
 
+def _cores(result: dict[str, Any]) -> set[tuple[str, int, int]]:
+    return {(core["label"], core["start"], core["end"]) for span in result["spans"] for core in span["cores"]}
+
+
+def _share_change(first: dict[str, Any], second: dict[str, Any]) -> float:
+    """The largest change in a span's share. A span that one side lacks has the share 0 there."""
+    before, after = ({(x["label"], x["start"], x["end"]): x["share"] for x in row["spans"]} for row in (first, second))
+    return max((abs(before.get(span, 0) - after.get(span, 0)) for span in before | after), default=0.0)
+
+
 def _largest_change(first: dict[str, Any], second: dict[str, Any]) -> float:
     before, after = ({x["label"]: x["score"] for x in row["labels"] + row["alternatives"]} for row in (first, second))
     return max(abs(before[label] - after[label]) for label in before)
@@ -54,6 +64,10 @@ def agreement(
         "rows": len(pairs),
         "same_labels": fmean(_labels(first) == _labels(second) for first, second in pairs),
         "same_labels_and_spans": fmean(_spans(first) == _spans(second) for first, second in pairs),
+        "same_labels_spans_and_cores": fmean(
+            (_spans(first), _cores(first)) == (_spans(second), _cores(second)) for first, second in pairs
+        ),
+        "mean_share_change": fmean(_share_change(*pair) for pair in pairs),
         "mean_probability_change": fmean(changes),
         "largest_probability_change": max(changes),
     }

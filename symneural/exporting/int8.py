@@ -8,18 +8,25 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from ..runtime.folder import PROBE_SIZE
-from .tracing import OPSET
-
 _LEVELS = 127
 _ZERO = 128  # of the unsigned inputs, which x86 multiplies fastest
 _RUNTIME_OPERATORS = "com.microsoft"
 
 
-def _rounded(weight: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
-    """Integers, and the scale that the entries along `axis` share."""
-    scale = np.maximum(np.abs(weight).max(axis, keepdims=True), np.finfo(np.float32).eps) / np.float32(_LEVELS)
+def _rounded(weight: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Integers, and their scale, at which `reach` is the largest integer."""
+    scale = np.maximum(reach, np.finfo(np.float32).eps) / np.float32(_LEVELS)
     return np.round(weight / scale).astype(np.int8), scale
+
+
+def _column_reach(weight: np.ndarray) -> np.ndarray:
+    """[columns]: the largest magnitude of a weight, or of the sum of two that lie in rows 2k and 2k + 1.
+
+    x86 without VNNI adds the products of such a pair in 16 bits. An input is at most 255, so a pair that sums to at
+    most 128 cannot overflow, and the quick kernel is exact. That costs less precision than weights of 7 bits.
+    """
+    pairs = np.add.reduceat(weight, np.arange(0, len(weight), 2))
+    return np.abs(np.concatenate([weight, pairs])).max(0)
 
 
 class _Rewriter:
@@ -50,14 +57,24 @@ class _Rewriter:
             )
         return self._inputs[name]
 
-    def product(self, name: str, weight: np.ndarray, output: str) -> None:
-        (rows, peak), (integers, scale) = self._input(name), _rounded(weight, 0)
-        operands = rows, self._constant(integers), peak, self._constant(scale[0] / _LEVELS), self._zero
-        self._node("MatMulIntegerToFloat", *operands, output=output, domain=_RUNTIME_OPERATORS)
+    def product(self, name: str, weight: np.ndarray, output: str, bias: str | None = None) -> None:
+        (rows, peak), (integers, scale) = self._input(name), _rounded(weight, _column_reach(weight))
+        operands = rows, self._constant(integers), peak, self._constant(scale / _LEVELS), self._zero
+        product = self._node(
+            "MatMulIntegerToFloat", *operands, output=None if bias else output, domain=_RUNTIME_OPERATORS
+        )
+        if bias:  # the operator would scale its own bias with each row
+            self._node("Add", product, bias, output=output)
 
     def lookup(self, table: np.ndarray, ids: str, output: str) -> None:
-        rows, scale = (self._node("Gather", self._constant(part), ids) for part in _rounded(table, 1))
+        parts = _rounded(table, np.abs(table).max(1, keepdims=True))
+        rows, scale = (self._node("Gather", self._constant(part), ids) for part in parts)
         self._node("Mul", self._node("Cast", rows, to=onnx.TensorProto.FLOAT), scale, output=output)
+
+
+def _is_linear_layer(gemm: onnx.NodeProto) -> bool:
+    settings = {item.name: helper.get_attribute_value(item) for item in gemm.attribute}
+    return settings == {"alpha": 1, "beta": 1, "transB": 1}
 
 
 def quantize(model: onnx.ModelProto) -> None:
@@ -67,6 +84,10 @@ def quantize(model: onnx.ModelProto) -> None:
     for node in graph.node:
         if node.op_type == "MatMul" and node.input[1] in matrices:
             new.product(node.input[0], numpy_helper.to_array(matrices[node.input[1]]), node.output[0])
+        elif node.op_type == "Gemm" and node.input[1] in matrices and _is_linear_layer(node):
+            new.product(
+                node.input[0], numpy_helper.to_array(matrices[node.input[1]]).T, node.output[0], *node.input[2:]
+            )
         elif node.op_type == "Gather" and node.input[0] in matrices and not any(axis.i for axis in node.attribute):
             new.lookup(numpy_helper.to_array(matrices[node.input[0]]), node.input[1], node.output[0])
         else:
@@ -74,17 +95,5 @@ def quantize(model: onnx.ModelProto) -> None:
     used = {name for node in new.nodes for name in node.input}
     constants = [item for item in [*graph.initializer, *new.constants] if item.name in used]
     graph.CopyFrom(helper.make_graph(new.nodes, graph.name, graph.input, graph.output, constants))
-    model.opset_import.append(helper.make_opsetid(_RUNTIME_OPERATORS, 1))
-
-
-def overflow_probe() -> onnx.ModelProto:
-    """The graph that `runtime.network.int8_overflows` runs."""
-    shape = (PROBE_SIZE, PROBE_SIZE)
-    graph = helper.make_graph(
-        [helper.make_node("MatMulInteger", ["rows", "weight"], ["product"])],
-        "probe",
-        [helper.make_tensor_value_info("rows", onnx.TensorProto.UINT8, shape)],
-        [helper.make_tensor_value_info("product", onnx.TensorProto.INT32, shape)],
-        [numpy_helper.from_array(np.full(shape, _LEVELS, dtype=np.int8), "weight")],
-    )
-    return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", OPSET)])
+    if all(opset.domain != _RUNTIME_OPERATORS for opset in model.opset_import):
+        model.opset_import.append(helper.make_opsetid(_RUNTIME_OPERATORS, 1))

@@ -16,6 +16,8 @@ class Part(NamedTuple):
 
     function: Callable[..., Tensor]
     inputs: Callable[[int, int], tuple[Tensor, ...]]
+    large: bool = False  # whether to quantize it; the others would gain no time, and lose precision
+    encoder_config: Any = None  # of a leaf encoder
 
 
 def check_exportable(config: Any) -> None:
@@ -35,17 +37,20 @@ def _states(*shapes: tuple[int, ...]) -> Callable[[int, int], tuple[Tensor, ...]
 
 
 def _table(embedding: torch.nn.Embedding) -> Part:
-    return Part(embedding, lambda rows, _: (torch.randint(embedding.num_embeddings, (rows,)),))
+    return Part(embedding, lambda rows, _: (torch.randint(embedding.num_embeddings, (rows,)),), large=True)
 
 
 def _encoder(leaves: Any) -> Part:
+    def states(ids: Tensor, mask: Tensor) -> Tensor:
+        return leaves._read(input_ids=ids, attention_mask=mask).flatten(0, 1)
+
     def inputs(rows: int, length: int) -> tuple[Tensor, ...]:
         mask = torch.ones(rows, min(length, leaves.limit), dtype=torch.long)
         mask[1:, -1] = 0
         return torch.randint_like(mask, leaves.get_input_embeddings().num_embeddings), mask
 
     leaves.encoder.set_attn_implementation("eager")  # its graph is smaller and quicker
-    return Part(lambda ids, mask: leaves._read(input_ids=ids, attention_mask=mask).flatten(0, 1), inputs)
+    return Part(states, inputs, large=True, encoder_config=leaves.encoder.config)
 
 
 def _padded_rows(width: int) -> Callable[[int, int], tuple[Tensor, ...]]:
@@ -73,13 +78,19 @@ def networks_of(model: Any) -> dict[str, Part]:
     backbone, top_down, head = model.symneural.backbone, model.symneural.top_down, model.head
     config, leaves = backbone.config, backbone.leaves
     state, features = (config.hidden_size,), (config.feature_size,)
+
+    def word_scores(inputs: Tensor) -> Tensor:
+        return head.score_states(leaves.project(inputs)) + head.score_features(inputs)
+
     parts = {"head": Part(head.score_states, _states(state))}
     if config.leaf_encoder_config is None:
         parts["embedding"] = _table(leaves.embedding)
-    else:
+    elif model.config.reads_phrase_states or config.parser == "lstm":
         parts |= {"encoder": _encoder(leaves), "projection": Part(leaves.project, _states(features))}
-    if getattr(head, "linear", None) is not None:
-        parts["evidence"] = Part(getattr(head, "score_features", head.linear), _states(features))
+        if getattr(head, "linear", None) is not None:
+            parts["evidence"] = Part(getattr(head, "score_features", head.linear), _states(features))
+    else:  # only the head reads the leaves, so it can take the encoder's states in one call
+        parts = {"encoder": _encoder(leaves), "head": Part(word_scores, _states(features), large=True)}
     if config.parser in ("lstm", "phrases"):
         parts["parser"] = (
             _parser(backbone.parser) if config.parser == "lstm" else _phrase_parser(backbone.parser, config)

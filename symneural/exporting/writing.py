@@ -12,22 +12,10 @@ import numpy as np
 
 from .. import __version__
 from ..data import InputError
-from ..runtime.folder import (
-    CONFIG,
-    EXPORT_VERSION,
-    FAMILIARITY,
-    MODEL_TYPE,
-    PROBE,
-    TOKENIZER,
-    checksum,
-    graph_file,
-    is_export,
-)
-from .int8 import overflow_probe, quantize
+from ..runtime.folder import CONFIG, EXPORT_VERSION, FAMILIARITY, MODEL_TYPE, TOKENIZER, checksum, graph_file, is_export
+from .int8 import quantize
 from .networks import check_exportable, networks_of
 from .tracing import traced
-
-_LARGE_NETWORKS = ("encoder", "embedding", "parser_embedding")  # the others would gain no time, and lose precision
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:
@@ -70,11 +58,9 @@ def write_export(model: Any, tokenizer: Any, folder: Path, *, int8: bool = False
     parts = networks_of(model.cpu().float().eval())
     for name, part in parts.items():
         graph = traced(model, name, part)
-        if int8 and name in _LARGE_NETWORKS:
+        if int8 and part.large:
             quantize(graph)
         graph_file(folder, name).write_bytes(graph.SerializeToString())
-    if int8:
-        graph_file(folder, PROBE).write_bytes(overflow_probe().SerializeToString())
     tokenizer.backend_tokenizer.save(str(folder / TOKENIZER), pretty=False)
     if model.familiarity is not None:
         np.savez(folder / FAMILIARITY, **model.familiarity._asdict())

@@ -69,7 +69,7 @@ class ExportedClassifier:
     def _split_scores(self, batch: Batch, leaves: np.ndarray, features: np.ndarray | None) -> np.ndarray:
         phrases = self.config.backbone_config.parser == "phrases"
         rows = batch.units if phrases else batch.sentences
-        if rows.counts.max() == 1:  # there is no gap to score
+        if rows.longest == 1:  # there is no gap to score
             scores = np.zeros((len(rows.counts), 0), dtype=np.float32)
         else:
             inputs = features if phrases else leaves
@@ -111,7 +111,9 @@ class ExportedClassifier:
         config.check_trees(given_splits is not None)
         batch = find_batch(config.backbone_config, input_ids, attention_mask.astype(bool))
         features = self._features(batch) if "encoder" in networks else None
-        leaves = self._embedded("embedding", batch) if features is None else networks["projection"](features)
+        leaves = self._embedded("embedding", batch) if features is None else features
+        if "projection" in networks:  # or else it is part of the head
+            leaves = networks["projection"](leaves)
         gaps = None
         if given_splits is None and "parser" in networks:
             scores = self._split_scores(batch, leaves, features)

@@ -8,10 +8,10 @@ from typing import Any
 from ..data import InputError
 
 MODEL_TYPE = "symneural_export"  # unknown to Transformers, which so cannot take the folder for a checkpoint
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2
 CONFIG, TOKENIZER = "config.json", "tokenizer.json"
 FAMILIARITY = "familiarity.npz"  # of a model that gives `novelty`
-PROBE, PROBE_SIZE = "int8_probe", 16  # a graph of int8 exports, which tells the kernel that suits the CPU
+PROBE, PROBE_SIZE = "int8_probe", 16  # in int8 exports of version 1, it tells the kernel that suits the CPU
 _BLOCK_BYTES = 2**20
 
 
@@ -42,9 +42,9 @@ def is_export(name: str | Path) -> bool:
 def read_description(folder: Path) -> dict[str, Any]:
     """The config of an export that this release can run, and whose files are all there and belong to it."""
     description = _config(folder)
-    if (version := description.get("export_version")) != EXPORT_VERSION:
+    if (version := description.get("export_version")) not in range(1, EXPORT_VERSION + 1):
         raise InputError(
-            f"{folder} is an export of version {version}, and this release reads version {EXPORT_VERSION}. "
+            f"{folder} is an export of version {version}, and this release reads versions 1 to {EXPORT_VERSION}. "
             "Upgrade symneural, or export the model again."
         )
     checksums = description.get("checksums", {})  # the first exports have none

@@ -43,9 +43,10 @@ class Network:
 
 
 def int8_overflows(probe: Path) -> bool:
-    """Whether this CPU's quick int8 kernel saturates, as on x86 without VNNI. The exact one takes twice as long.
+    """Whether this CPU's quick int8 kernel saturates, as on x86 without VNNI. The exact one is slower.
 
-    The probe multiplies its input by a square matrix of the largest weights.
+    Only the weights of exports of version 1 can make it saturate. Their probe multiplies its input by a square
+    matrix of the largest weights.
     """
     rows = np.full((PROBE_SIZE, PROBE_SIZE), np.iinfo(np.uint8).max, dtype=np.uint8)
     return bool((Network(probe)(rows) != int(rows[0, 0]) * np.iinfo(np.int8).max * PROBE_SIZE).any())

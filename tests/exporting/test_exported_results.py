@@ -1,28 +1,34 @@
 """An export gives the results of its checkpoint."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 import torch
-from tiny import ODD_TEXTS, TEXTS, assert_results_close, classifier, make_tokenizer
+from onnx import helper, numpy_helper
+from tiny import ODD_TEXTS, PHRASE_TREES, TEXTS, assert_results_close, classifier, make_tokenizer
 from transformers import pipeline
 
 import symneural
-from symneural.data import InputError
-from symneural.exporting.int8 import overflow_probe, quantize
+from symneural.data import Example, InputError
+from symneural.exporting.agreement import agreement
+from symneural.exporting.int8 import quantize
 from symneural.exporting.networks import Part
-from symneural.exporting.tracing import traced
+from symneural.exporting.tracing import OPSET, traced
 from symneural.exporting.writing import write_export
 from symneural.runtime.folder import PROBE, PROBE_SIZE, graph_file
-from symneural.runtime.network import Network, int8_overflows
+from symneural.runtime.network import Network
 
 CHECKPOINTS = Path(__file__).parent.parent / "checkpoints"
 SAVED = ["v1/encoder_leaves", "v1/top_down", "v2/additive", "v2/nothing_label", "v2/several_labels"]
 ADDITIVE = {"objective": "conditional", "multi_label": False, "word_bonus": 0.5, "logit_temperature": 2.0}
 MPNET = {"model_type": "mpnet", "vocab_size": 129, "hidden_size": 10, "num_attention_heads": 2, "intermediate_size": 11}
 MPNET |= {"num_hidden_layers": 2, "max_position_embeddings": 40}
+REASONS, PHRASES = {"objective": "reasons", "bond_cost": 0.1, "word_bonus": -1.0}, {"parser": "phrases"}
+BERT = MPNET | {"model_type": "bert", "num_hidden_layers": 3}
+WORDS_OF_BERT = PHRASE_TREES | {"leaf_encoder_config": BERT, "leaf_taps": 3}  # as the preset `default`
 BUILT = {
     "mpnet": ("wordpiece", {"backbone": {"leaf_encoder_config": MPNET, "leaf_taps": 2}, **ADDITIVE}),
     "roberta": ("byte_level", {"leaves": "roberta", "multi_label": False}),
@@ -31,6 +37,13 @@ BUILT = {
         "wordpiece",
         {"leaves": "words", "backbone": {"composer": "mean", "parser": "balanced"}},
     ),
+    "reasons, one label": ("wordpiece", {"backbone": WORDS_OF_BERT, "multi_label": False, **REASONS}),
+    "reasons, several labels": ("wordpiece", {"backbone": WORDS_OF_BERT, **REASONS}),
+    "reasons on tokens, one label": (
+        "byte_level",
+        {"leaves": "tokens", "backbone": PHRASES, "multi_label": False, **REASONS},
+    ),
+    "reasons on tokens, several labels": ("wordpiece", {"leaves": "tokens", "backbone": PHRASES, "seed": 1, **REASONS}),
     "the paper's decoding": ("wordpiece", {"leaves": "words", "decoding": "paper"}),
 }
 # Longer than an encoder's positions, with and without ends of sentences.
@@ -49,6 +62,8 @@ def both(request, tmp_path_factory):
     else:
         kind, settings = BUILT[request.param]
         model = classifier(make_tokenizer(kind), **settings)
+        if model.config.gives_reasons and model.head.linear is not None:
+            model.head.linear.weight.normal_(std=0.5)
         checkpoint = pipeline("span-explanation", model=model, tokenizer=make_tokenizer(kind), device="cpu")
     return checkpoint, exported(checkpoint, tmp_path_factory.mktemp("export"))
 
@@ -67,6 +82,28 @@ def both(request, tmp_path_factory):
 def test_results(both, inputs, options):
     checkpoint, export = both
     assert_results_close(export(inputs, **options), checkpoint(inputs, **options))
+
+
+@pytest.mark.parametrize("both", [name for name in BUILT if name.startswith("reasons")], indirect=True)
+def test_cores_and_shares(both):
+    expected, found = (explain(ALL_TEXTS) for explain in both)
+    spans = [span for result in expected for span in result["spans"]]
+    assert any(span["cores"] for span in spans) and any(0 < span["share"] < 1 for span in spans)
+    assert_results_close(found, expected)
+
+
+def test_agreement_counts_cores_and_shares():
+    def result(*spans):
+        drawn = [{"label": "a", "start": at, "end": at + 4, "share": share} for at, _, share in spans]
+        for span, (_, core, _) in zip(drawn, spans, strict=True):
+            span["cores"] = [{"label": "a", "start": core, "end": core + 1}]
+        return {"labels": [{"label": "a", "score": 1.0}], "alternatives": [], "spans": drawn}
+
+    two = result((0, 1, 0.75), (5, 6, 0.25))
+    others = [two, result((0, 2, 0.75), (5, 6, 0.25)), result((0, 1, 0.25), (5, 6, 0.75)), result((0, 1, 1.0))]
+    report = agreement([two] * 4, others, [Example("text")] * 4)
+    assert (report["same_labels_and_spans"], report["same_labels_spans_and_cores"]) == (0.75, 0.5)
+    assert report["mean_share_change"] == (0.5 + 0.25) / 4
 
 
 def test_probabilities_and_streams(both):
@@ -98,20 +135,31 @@ def test_int8_is_near_and_a_result_does_not_depend_on_the_batch(tmp_path):
     assert_results_close(export.logits(TEXTS, batch_size=1), found, 2e-5)
 
 
-def test_a_cpu_whose_quick_kernel_overflows_gets_the_exact_one(tmp_path):
+def test_an_export_of_version_1_gets_the_exact_kernel_where_the_quick_one_overflows(tmp_path):
     checkpoint = symneural.load(CHECKPOINTS / "v2/additive", device="cpu")
     expected = exported(checkpoint, tmp_path, int8=True).logits(TEXTS)
-    path = graph_file(tmp_path, PROBE)
-    probe = onnx.load(path)
-    probe.graph.initializer[0].raw_data = bytes([64]) * PROBE_SIZE**2  # about what is left of a saturated sum
-    onnx.save(probe, path)
+    shape = (PROBE_SIZE, PROBE_SIZE)
+    probe = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["rows", "weight"], ["product"])],
+        "probe",
+        [helper.make_tensor_value_info("rows", onnx.TensorProto.UINT8, shape)],
+        [helper.make_tensor_value_info("product", onnx.TensorProto.INT32, shape)],
+        [numpy_helper.from_array(np.full(shape, 64, dtype=np.int8), "weight")],  # as much as a saturated sum leaves
+    )
+    onnx.save(
+        helper.make_model_gen_version(probe, opset_imports=[helper.make_opsetid("", OPSET)]),
+        graph_file(tmp_path, PROBE),
+    )
+    description = json.loads((tmp_path / "config.json").read_text())
+    description |= {"export_version": 1, "networks": [*description["networks"], PROBE]}
+    (tmp_path / "config.json").write_text(json.dumps(description))
     export = symneural.load(tmp_path)
     options = export.model._networks["encoder"]._session.get_session_options()
     assert options.get_session_config_entry("session.x64quantprecision") == "1"
     assert_results_close(export.logits(TEXTS), expected)
 
 
-def test_int8_rounds_each_row_by_its_own_size(tmp_path):
+def test_int8_rounds_each_row_by_its_own_size():
     torch.manual_seed(0)
     layer = torch.nn.Linear(64, 48, bias=False)
     graph = traced(layer, "layer", Part(layer, lambda rows, length: (torch.randn(rows, length, 64),)))
@@ -119,10 +167,21 @@ def test_int8_rounds_each_row_by_its_own_size(tmp_path):
     onnx.checker.check_model(graph)
     assert graph.ByteSize() < layer.weight.nbytes / 2
     rows = torch.randn(1, 4, 64) * torch.tensor([1e-3, 1, 1e3, 0])[:, None]
-    onnx.save(overflow_probe(), tmp_path / "probe.onnx")  # as an export does: some CPUs need the exact kernel
-    network = Network(graph.SerializeToString(), exact_int8=int8_overflows(tmp_path / "probe.onnx"))
+    network = Network(graph.SerializeToString())
     expected, found = layer(rows).detach().numpy(), network(rows.numpy())
     assert (np.abs(found - expected).max(-1) <= 0.02 * np.abs(expected).max(-1)).all()
+
+
+def test_int8_weights_cannot_overflow_a_sum_of_two_products_in_16_bits():
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(63, 48)
+    layer.weight.data.abs_()
+    graph = traced(layer, "layer", Part(layer, lambda rows, _: (torch.randn(rows, 63),)))
+    quantize(graph)
+    [weight] = [numpy_helper.to_array(item) for item in graph.graph.initializer if len(item.dims) == 2]
+    assert weight.dtype == np.int8 and (255 * (weight[:-1:2].astype(int) + weight[1::2])).max() < 2**15
+    rows = torch.ones(4, 63)
+    np.testing.assert_allclose(Network(graph.SerializeToString())(rows.numpy()), layer(rows).detach(), rtol=0.01)
 
 
 def test_a_graph_that_keeps_a_traced_size_is_refused():
