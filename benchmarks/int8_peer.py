@@ -41,9 +41,10 @@ class Int8Peer:
         self._tokenizer = AutoTokenizer.from_pretrained(ENCODER).backend_tokenizer
         self._tokenizer.no_padding()
 
-    def __call__(self, texts: Sequence[str], batch_size: int, sort: bool) -> list[dict[str, Any]]:
-        ids = [row.ids for row in self._tokenizer.encode_batch(texts)]
-        order = sorted(range(len(ids)), key=lambda row: len(ids[row])) if sort else range(len(ids))
+    def __call__(self, texts: str | Sequence[str], batch_size: int = 1) -> list[dict[str, Any]]:
+        """Texts of similar length go together, as in our pipeline."""
+        ids = [row.ids for row in self._tokenizer.encode_batch([texts] if isinstance(texts, str) else texts)]
+        order = sorted(range(len(ids)), key=lambda row: len(ids[row]))
         results = {}
         for first in range(0, len(ids), batch_size):
             rows = order[first : first + batch_size]

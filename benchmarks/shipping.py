@@ -1,12 +1,14 @@
 """Measure exports and two processes of `explain`, each beside its peer in one run.
 
     python -m benchmarks.shipping [time] [start] [agreement] [processes]
+    python -m benchmarks.shipping time --again --sst2 MODEL MODEL_OF_3_LAYERS --banking77 MODEL MODEL_OF_3_LAYERS
 
 `time` and `start` are ratios of CPU times on one thread. `processes` goes by the wall clock, so it needs two idle
-cores.
+cores. In `time` the peers are plain classifiers with all six layers of MiniLM.
 """
 
 import argparse
+import copy
 import io
 import json
 import os
@@ -26,12 +28,14 @@ import torch
 
 from symneural.cli import main as symneural
 from symneural.data import read_corpus
+from symneural.exporting.writing import write_export
 from symneural.inference import load_pipeline
 
 from .common import benchmark_parser, stored, write_rows
 from .int8_peer import Int8Peer
-from .speed import ALL_TASKS, ratio, trained
+from .speed import ALL_TASKS, pipeline_ratio, ratio, stock_pipeline, trained
 
+_TIMED, _TIMED_TEXTS = ("sst2", "banking77"), 192
 _FIRST_RESULT = "import sys, symneural; symneural.load(sys.argv[1], device='cpu')(sys.argv[2])"
 
 
@@ -48,14 +52,28 @@ def sst2_texts(args: argparse.Namespace, count: int) -> list[str]:
     return list(islice(cycle(row.text for row in read_corpus(args.data / ALL_TASKS["sst2"][1]).examples), count))
 
 
+def _times_of(checkpoint: Path, peer: Int8Peer, texts: list[str]) -> dict[str, Any]:
+    in_torch, singles = load_pipeline(str(checkpoint), "cpu"), texts[::4]
+    config = in_torch.model.config
+    with tempfile.TemporaryDirectory() as folder:
+        write_export(copy.deepcopy(in_torch.model), in_torch.tokenizer, Path(folder), int8=True)  # it changes the model
+        export = load_pipeline(folder)
+    results = {
+        "int8, batch 1": pipeline_ratio(export, peer, singles, 1),
+        "int8, batch 32": pipeline_ratio(export, peer, texts, 32),
+        "PyTorch, batch 1": pipeline_ratio(in_torch, stock_pipeline(config.num_labels), singles[::2], 1),
+    }
+    return {f"{config.backbone_config.tapped_layers[-1]} layers, {name}": result for name, result in results.items()}
+
+
 def times(args: argparse.Namespace) -> dict[str, Any]:
-    """Our pipeline always sorts what it is given, so only the peer's order changes."""
-    peer, texts, results = Int8Peer(args.work / "int8-peer"), sst2_texts(args, 256), {}
-    cases = {"batch 32": (texts, 32, False), "batch 32, sorted": (texts, 32, True), "batch 1": (texts[:96], 1, False)}
-    for preset in ("default", "fast"):
-        ours = load_pipeline(str(exported(args, preset)))
-        for name, (rows, size, sort) in cases.items():
-            results[f"{preset}, {name}"] = ratio(partial(ours, rows, batch_size=size), partial(peer, rows, size, sort))
+    """On texts from all over each held-out split."""
+    peer, results = Int8Peer(args.work / "int8-peer"), {}
+    for name in _TIMED:
+        texts = [row.text for row in read_corpus(args.data / ALL_TASKS[name][1]).examples]
+        texts, results[name] = texts[:: len(texts) // _TIMED_TEXTS][:_TIMED_TEXTS], {}
+        for checkpoint in getattr(args, name) or [trained(args.data, args.work, name, "default")]:
+            results[name] |= _times_of(checkpoint, peer, texts)
     return results
 
 
@@ -110,6 +128,8 @@ def main() -> None:
     parser = benchmark_parser(__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
     parser.add_argument("--rows", type=int, default=20000, help="for the part `processes`")
+    for name in _TIMED:
+        parser.add_argument(f"--{name}", nargs="+", type=Path, metavar="MODEL", help="checkpoints for the part `time`")
     args = parser.parse_args()
     os.environ |= {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}  # also for the processes that it starts
     torch.set_num_threads(1)

@@ -67,6 +67,24 @@ def ratio(ours: Job, theirs: Job, rounds: int = 5, clock: Callable[[], float] = 
     return {"median": statistics.median(ratios), "lowest": min(ratios), "highest": max(ratios)}
 
 
+def pipeline_ratio(
+    ours: Callable[..., Any], theirs: Callable[..., Any], texts: Sequence[str], size: int
+) -> dict[str, float]:
+    """Like for like: at a batch `size` of 1 each text is a call of its own, and batches are sorted on both sides."""
+    if size == 1:
+        return ratio(lambda: [ours(text) for text in texts], lambda: [theirs(text) for text in texts])
+    by_length = sorted(texts, key=len)  # the stock pipeline does not sort
+    return ratio(partial(ours, by_length, batch_size=size), partial(theirs, by_length, batch_size=size))
+
+
+def stock_pipeline(num_labels: int) -> Any:
+    """Transformers' own, with all six layers of the default's encoder."""
+    model = AutoModelForSequenceClassification.from_pretrained(
+        ENCODER, num_labels=num_labels, problem_type="multi_label_classification"
+    )
+    return pipeline("text-classification", model=model, tokenizer=AutoTokenizer.from_pretrained(ENCODER), device=DEVICE)
+
+
 def trained(data: Path, work: Path, name: str, preset: str) -> Path:
     """A short run, which is enough for a parser to find trees of the usual depth."""
     folder = work / f"speed-{name}-{preset}"
@@ -94,11 +112,8 @@ class Task:
         self.config = config = self.ours.model.config
         self.examples = read_corpus(data / TASKS[name][1]).examples
         self.texts = [example.text for example in self.examples]
-        self.tokenizer = AutoTokenizer.from_pretrained(ENCODER)
-        self.plain = AutoModelForSequenceClassification.from_pretrained(
-            ENCODER, num_labels=config.num_labels, problem_type="multi_label_classification"
-        )
-        self.stock = pipeline("text-classification", model=self.plain, tokenizer=self.tokenizer, device=DEVICE)
+        self.stock = stock_pipeline(config.num_labels)
+        self.plain, self.tokenizer = self.stock.model, self.stock.tokenizer
 
     def batches(self, count: int) -> list[dict[str, torch.Tensor]]:
         parts = (self.texts[32 * index : 32 * index + 32] for index in range(count))
@@ -106,11 +121,10 @@ class Task:
 
 
 def pipelines(task: Task) -> dict[str, Any]:
+    """The preset `fast` reads two layers, and the peer six."""
     presets = {"default": load_pipeline(str(task.trained("default")), str(DEVICE)), "fast": task.ours}
     return {
-        f"{preset}, batch {size}": ratio(
-            partial(ours, task.texts[:rows], batch_size=size), partial(task.stock, task.texts[:rows], batch_size=size)
-        )
+        f"{preset}, batch {size}": pipeline_ratio(ours, task.stock, task.texts[:rows], size)
         for preset, ours in presets.items()
         for size, rows in ((32, 128), (1, 48))
     }

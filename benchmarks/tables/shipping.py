@@ -21,20 +21,20 @@ def export_agreement() -> Rows:
 @table
 def export_speed() -> Rows:
     results = load("shipping")
-    yield "Time of the int8 export", "Target", "Measured"
+    yield "Time", "Target", "SST-2", "banking77"
     for name, target, case in (
-        ("`default` / the peer, batch 32 in file order", "≤ 0.9", "default, batch 32"),
-        ("`default` / the peer, batch 32, both sorted", "≤ 1.3", "default, batch 32, sorted"),
-        ("`default` / the peer, batch 1", "≤ 1.5", "default, batch 1"),
-        ("`fast` / the peer, batch 32 in file order", "≤ 0.6", "fast, batch 32"),
-        ("`fast` / the peer, batch 32, both sorted", "-", "fast, batch 32, sorted"),
-        ("`fast` / the peer, batch 1", "≤ 0.8", "fast, batch 1"),
+        ("int8 export / plain int8 MiniLM, one text for each call", "≤ 1.25", "6 layers, int8, batch 1"),
+        ("The same in batches of 32, both sorted", "≤ 1.1", "6 layers, int8, batch 32"),
+        ("Three layers / the peer's six, one text for each call", "≤ 0.8", "3 layers, int8, batch 1"),
+        ("The same in batches of 32, both sorted", "≤ 0.8", "3 layers, int8, batch 32"),
+        ("PyTorch / the stock pipeline, one text for each call", "≤ 1.15", "6 layers, PyTorch, batch 1"),
     ):
-        yield name, target, ratio_cell(results.get("time", {}).get(case))
+        yield name, target, *(ratio_cell(results.get("time", {}).get(x, {}).get(case)) for x in ("sst2", "banking77"))
     yield (
-        "`default` / its checkpoint, from starting Python to the first result",
+        "int8 export / its checkpoint, from starting Python to the first result",
         "≤ 0.2",
         ratio_cell(results.get("start")),
+        "-",
     )
 
 
