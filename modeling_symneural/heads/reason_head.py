@@ -17,7 +17,7 @@ from .baseline_heads import plain_losses
 from .gold_spans import disagreement
 from .head import Cells, Head, Prediction, Supervision, read_on_host
 from .reason_reading import read_reasons, reason_cells
-from .reason_weights import Evidence, label_logits, log_yields, read_evidence, shown_weights
+from .reason_weights import label_logits, log_yields, read_evidence, shown_weights
 from .yield_dp import NodeScores
 
 if TYPE_CHECKING:
@@ -109,15 +109,11 @@ class ReasonHead(Head):
 
     def row_losses(self, config: SymNeuralConfig, encoding: Encoding, cells: Cells, target: Supervision) -> Tensor:
         roots = encoding.forest.roots
-        evidence = read_evidence(config, encoding, cells)
-        parts, scales = [evidence], [1.0]
+        parts, scales = [cells], [1.0]
         if self.local is not None and encoding.features is not None:
-            local = _cells(encoding, at_least_float32(self.local(encoding.features)))
-            parts.append(read_evidence(config, encoding, local))
+            parts = [cells[:, :-1], _cells(encoding, at_least_float32(self.local(encoding.features)))]
             scales.append(1 / config.evidence_scale)
-        both = Evidence(
-            torch.cat([x.words for x in parts], 1), evidence.counted, torch.cat([x.phrases for x in parts], 1)
-        )
+        both = read_evidence(config, encoding, torch.cat(parts, 1))  # side by side, the parts share each sweep
         yields = log_yields(config, encoding, both)[torch.as_tensor(roots, device=cells.device)]
 
         losses = torch.zeros(len(roots), device=cells.device)

@@ -32,7 +32,8 @@ class GumbelParser(nn.Module):
     def forward(self, leaves: Tensor, units: Units, compose: TreeLSTM, noise: float) -> tuple[Forest, Tensor]:
         """A sampled tree and its cells' states, with straight-through gradients. The cost is quadratic in length."""
         device, nodes, made, picks = leaves.device, leaves, [leaves], []
-        for step in range(units.counts.max() - 1):
+        up_to = at_least_float32(leaves.new_ones(units.longest, units.longest)).triu()
+        for step in range(units.longest - 1):
             # `nodes` holds the rows that had a pair in the step before, without padding.
             counts = units.counts[units.counts > step] - step
             row, column = np.nonzero(np.arange(counts.max() - 1) < counts[:, None] - 1)
@@ -51,7 +52,7 @@ class GumbelParser(nn.Module):
             soft = soft.softmax(1)
             picks.append(soft.argmax(1))
             chosen = F.one_hot(picks[-1], shape[1]) + (soft - soft.detach())
-            passed = chosen.cumsum(1)
+            passed = chosen @ up_to[: shape[1], : shape[1]]  # CUDA refuses `cumsum` in deterministic mode
             # Before the chosen pair each place keeps its left node, and after it its right one.
             weights = torch.stack([1 - passed, passed - chosen, chosen], -1).flatten(0, 1)[place].to(pairs.dtype)
             kept = weights[:, 2:] * candidates
