@@ -31,13 +31,13 @@ class Batch:
     @cached_property
     def past_end(self) -> np.ndarray:
         """[batch, gaps]"""
-        return np.arange(1, self.units.counts.max()) >= self.units.counts[:, None]
+        return np.arange(1, self.units.longest) >= self.units.counts[:, None]
 
     @cached_property
     def _following(self) -> np.ndarray:
         """[batch, gaps]: the leaf after each gap."""
-        counts = self.units.counts
-        return self.units.offsets[:, None] + np.minimum(np.arange(1, counts.max()), counts[:, None] - 1)
+        units = self.units
+        return units.offsets[:, None] + np.minimum(np.arange(1, units.longest), units.counts[:, None] - 1)
 
     @cached_property
     def inside_word(self) -> np.ndarray:
@@ -52,7 +52,7 @@ class Batch:
     @cached_property
     def sentences(self) -> Units:
         """The same leaves, with a row for each stretch that the encoder reads alone."""
-        if self.starts is None:
+        if self.starts is None or np.count_nonzero(self.starts) == len(self.mask):
             return self.units
         sentence = np.cumsum(self.starts) - 1
         return replace(self.units, counts=np.bincount(sentence), row=sentence)
@@ -70,7 +70,7 @@ class Batch:
     def sentence_gaps(self) -> np.ndarray:
         """[batch, gaps]: each gap's place in a flattened [sentences, longest sentence], by the leaf after it."""
         sentences = self.sentences
-        return (sentences.row * sentences.counts.max() + sentences.column)[self._following]
+        return (sentences.row * sentences.longest + sentences.column)[self._following]
 
     def text_scores(self, scores: Array) -> Array:
         """From the parser's scores for each sentence to [batch, gaps], with 0 past the end of a row."""
@@ -114,14 +114,16 @@ class Batch:
         return merge_orders(scores, self.units.counts, self.bound)
 
     def spans(self, forest: Forest) -> np.ndarray:
-        return np.stack([self.units.spans[forest.start, 0], self.units.spans[forest.end - 1, 1]], 1)
+        spans = self.units.spans[forest.start]
+        spans[:, 1] = self.units.spans[forest.end - 1, 1]
+        return spans
 
     def encoding(
         self, forest: Forest, states: Array, log_weights: Array | None = None, features: Array | None = None
     ) -> Encoding:
         units, phrasing, first, last = self.units, self.phrasing, forest.start, forest.end - 1
         word = units.word if phrasing is None else np.cumsum(~phrasing.bound) - 1
-        starts = np.searchsorted(word, np.arange(word[-1] + 1))
+        starts = word.searchsorted(np.arange(word[-1] + 1))
         edge = np.concatenate([[True], units.word[1:] != units.word[:-1], [True]])  # before each leaf
         return Encoding(
             forest,
@@ -165,7 +167,7 @@ def pool(tokens: Array, units: Units) -> Array:
 
 def ranked(scores: np.ndarray, resolution: float) -> np.ndarray:
     """Split scores as they are compared; see `score_resolution`."""
-    return np.round(scores / resolution) if resolution else scores
+    return np.rint(scores / resolution) if resolution else scores
 
 
 def span_means(forest: Forest, leaves: Array) -> Array:

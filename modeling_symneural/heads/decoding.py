@@ -7,7 +7,6 @@ it goes on, and `UNVISITED` elsewhere. Everything here runs on the host, one tex
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 from numbers import Real
 
 import numpy as np
@@ -36,9 +35,9 @@ def chosen_labels(logits: np.ndarray, thresholds: Sequence[float] | None) -> lis
 
     logits: [batch, num_labels].
     """
-    order = np.argsort(-logits, 1, "stable")
     if thresholds is None:
-        return order[:, :1].tolist()
+        return logits.argmax(1)[:, None].tolist()
+    order = np.argsort(-logits, 1, "stable")
     cuts = np.array([math.log(value / (1 - value)) for value in thresholds], dtype=logits.dtype)
     return [row[above[row]].tolist() for row, above in zip(order, logits > cuts, strict=True)]
 
@@ -71,14 +70,11 @@ class ScoredTree:
 def scored_trees(tree: Encoding, log_probs: np.ndarray) -> Iterator[ScoredTree]:
     """log_probs: [cells, num_labels + 2]."""
     forest = tree.forest
-    order, counts = forest.preorder, np.bincount(forest.row).tolist()
-    sizes = 2 * (forest.end - forest.start)[order] - 1
-    # In pre-order a right child comes after the node and its left subtree.
-    steps = np.where(tree.words[order] > 1, np.concatenate([sizes[1:], [0]]) + 1, 0).tolist()
-    log_probs, size = log_probs[order], sizes.tolist()
-    for first, stop in pairwise(accumulate(counts, initial=0)):
-        right = [node + step if step else 0 for node, step in enumerate(steps[first:stop])]
-        yield ScoredTree(log_probs[first:stop], right, size[first:stop])
+    for cells in forest.rows_in_preorder():
+        size = [2 * leaves - 1 for leaves in (forest.end[cells] - forest.start[cells]).tolist()]
+        # In pre-order a right child comes after the node and its left subtree.
+        right = [node + 1 + size[node + 1] if words > 1 else 0 for node, words in enumerate(tree.words[cells].tolist())]
+        yield ScoredTree(log_probs[cells], right, size)
 
 
 def paper_yield(tree: ScoredTree) -> list[int]:

@@ -52,12 +52,12 @@ def _without_weak_spans(labels: list[int], evidence: np.ndarray, terminal: int) 
 
 def _decode(tree: Encoding, node_logits: np.ndarray, evidence: np.ndarray, given: list[list[int]]) -> np.ndarray:
     """[cells]: the best label trees. A label is placed if some span of it outweighs silence."""
-    decoded: list[int] = []
+    decoded = np.empty(len(node_logits), dtype=np.int64)
     trees = scored_trees(tree, log_softmax(node_logits))
     for scored, cells, labels in zip(trees, tree.forest.rows_in_preorder(), given, strict=True):
-        clear = [label for label in labels if node_logits[cells, label].max() > 0]
-        decoded += _without_weak_spans(best_label_tree(scored, clear), evidence[cells], scored.terminal)
-    return np.array(decoded)[np.argsort(tree.forest.preorder)]
+        clear = [label for label in labels if max(node_logits[cells, label].tolist()) > 0]
+        decoded[cells] = _without_weak_spans(best_label_tree(scored, clear), evidence[cells], scored.terminal)
+    return decoded
 
 
 def read_reasons(config: SymNeuralConfig, tree: Encoding, cells: Array) -> Prediction:

@@ -58,7 +58,7 @@ class Evidence(NamedTuple):
 def span_costs(config: SymNeuralConfig, tree: Encoding, gaps: Array) -> Array:
     """[cells]. gaps: [leaves], the score of the gap before each."""
     forest = tree.forest
-    start, end = beside(np.stack([forest.start, forest.end]), gaps)
+    start, end = beside(np.array([forest.start, forest.end]), gaps)
     bonds = (_BOND - padded(gaps, 0, after=1, fill=LOOSEST_GAP)).clip(min=0)
     slack = (gaps - _TIGHTEST).clip(min=0)
     inside = forest.sums(slack) - slack[start]

@@ -3,17 +3,17 @@
 import math
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from ..heads.decoding import UNVISITED
 from ..text.written_words import WrittenWords
-from .joined_words import Stop, join_words
+from .joined_words import Range, Stop, join_words
 
 TERMINAL, NONTERMINAL = "φ_T", "φ_NT"
 _SHOWN_PROBABILITY = 0.005
@@ -51,27 +51,31 @@ class LabelTree:
     text: str
     offsets: Sequence[tuple[int, int]]  # each token's characters
     names: Sequence[str]  # the task labels, then φ_T and φ_NT
-    tokens: np.ndarray  # [nodes, 2]
+    tokens: Sequence[Range]  # each node's
     probabilities: np.ndarray  # [nodes, num_labels + 2]
     yields: np.ndarray  # [nodes, num_labels], the probability that the node's subtree yields the label
     decoded: np.ndarray  # [nodes]
     stops: Sequence[tuple[int, int]]  # the node and the label of each span
     single_label: bool = False
     stop_scores: Sequence[float] | None = None  # the spans' scores, where their nodes no longer have them
-    evidence: np.ndarray | None = None  # [tokens + 1, num_labels], that of all words before each token
+    evidence: Mapping[int, list[float]] | None = None  # for each given label, that of all words before each token
     unplaced: Sequence[int] = ()  # the labels that are given although no phrase carries them
 
     def with_evidence(self, evidence: np.ndarray, given: Sequence[int]) -> "LabelTree":
         """For the objective "reasons". evidence: [nodes, num_labels]."""
-        by_token = np.zeros((max(len(self.offsets), 1) + 1, evidence.shape[1]))
-        by_token[self.tokens[self._words, 0] + 1] = evidence[self._words]
+        before = {}
+        for label in given:
+            by_token, own = [0.0] * max(len(self.offsets), 1), evidence[:, label].tolist()
+            for node in self._words:
+                by_token[self.tokens[node][0]] = own[node]
+            before[label] = list(accumulate(by_token, initial=0.0))
         placed = {label for _, label in self.stops}
-        return replace(self, evidence=by_token.cumsum(0), unplaced=[label for label in given if label not in placed])
+        return replace(self, evidence=before, unplaced=[label for label in given if label not in placed])
 
-    def _evidence_of(self, nodes: Sequence[int], label: int) -> np.ndarray:
+    def _evidence_of(self, node: int, label: int) -> float:
         assert self.evidence is not None
-        before, through = self.evidence[self.tokens[nodes].T, label]
-        return through - before
+        first, stop = self.tokens[node]
+        return self.evidence[label][stop] - self.evidence[label][first]
 
     @cached_property
     def _given(self) -> set[int]:
@@ -94,7 +98,7 @@ class LabelTree:
     def _characters(self, first: int, stop: int) -> tuple[int, int]:
         return self._written.widen(*character_span(self.text, self.offsets, first, stop))
 
-    def _apart(self, before: list[int], after: list[int]) -> bool:
+    def _apart(self, before: Range, after: Range) -> bool:
         """Whether two neighbours, given by their tokens, lie in different written words."""
         end = self.offsets[before[1] - 1][1]
         if self.text[end : end + 1] == " " and self.offsets[after[0]][0] >= end:  # most do, which needs no search
@@ -103,15 +107,15 @@ class LabelTree:
 
     def in_written_words(self) -> "LabelTree":
         """The tree in which no node begins or ends inside a written word. It has the same labels."""
-        apart = [self._apart(*pair) for pair in pairwise(self.tokens[self._words].tolist())]
+        apart = [self._apart(self.tokens[before], self.tokens[after]) for before, after in pairwise(self._words)]
         if all(apart):
             return self
-        pieces = np.array(self._words)
-        weights = self.probabilities[pieces, :-2].max(1)
-        joined = join_words(self.tokens, pieces, np.cumsum([0, *apart]), self._stops, weights)
+        weights = self.probabilities[self._words, :-2].max(1).tolist()
+        joined = join_words(self.tokens, self._words, list(accumulate(apart, initial=0)), self._stops, weights)
         # Of nodes that became one, the top one has seen the most pieces. The yield decides at the last that it visits.
         tops = [nodes[0] for nodes in joined.merged]
-        own = [max(nodes, key=lambda node: (self.decoded[node] != UNVISITED, node)) for nodes in joined.merged]
+        visited = (self.decoded != UNVISITED).tolist()
+        own = [max(nodes, key=lambda node: (visited[node], node)) for nodes in joined.merged]
         return replace(
             self,
             tokens=joined.tokens,
@@ -125,13 +129,14 @@ class LabelTree:
     @cached_property
     def _after(self) -> list[int]:
         """The first node past each node's subtree."""
-        return np.maximum(np.searchsorted(self.tokens[:, 0], self.tokens[:, 1]), 1).tolist()
+        firsts = [first for first, _ in self.tokens]
+        return [bisect_left(firsts, stop, 1) for _, stop in self.tokens]
 
     def _children(self, node: int) -> tuple[int, ...]:
         return (node + 1, self._after[node + 1]) if self._after[node] > node + 1 else ()
 
     def _place(self, node: int) -> dict[str, Any]:
-        start, end = self._characters(*self.tokens[node].tolist())
+        start, end = self._characters(*self.tokens[node])
         return {"start": start, "end": end}
 
     def _phrase(self, node: int) -> dict[str, Any]:
@@ -154,11 +159,9 @@ class LabelTree:
         end = self._after[top]
         if self.evidence is not None:
             words = self._words[bisect_left(self._words, top) : bisect_left(self._words, end)]
-            evidence = self._evidence_of(words, label).tolist()
-            strong = [
-                (node, own) for node, own in zip(words, evidence, strict=True) if own >= _CORE_SHARE * max(evidence)
-            ]
-            return [self._span(node, label, -math.expm1(-own)) for node, own in strong]
+            evidence = {node: self._evidence_of(node, label) for node in words}
+            least = _CORE_SHARE * max(evidence.values())
+            return [self._span(node, label, -math.expm1(-own)) for node, own in evidence.items() if own >= least]
         carriers = [node for node, carried in self._carried(top, label).items() if carried == label]
         # In pre-order, a carrier's next carrier is inside it if any is.
         cores = [node for node, after in pairwise([*carriers, end]) if after >= self._after[node]]
@@ -191,9 +194,9 @@ class LabelTree:
     def _evidence(self, label: int) -> list[dict[str, Any]]:
         """All words by their own probability of the label. Where a text has one label, any other counts against it."""
         if self.evidence is not None:
-            own = self._evidence_of(self._words, label)
-            order = np.argsort(-own, kind="stable").tolist()
-            return [self._phrase(self._words[word]) | {"score": -math.expm1(-own[word])} for word in order]
+            own = {node: self._evidence_of(node, label) for node in self._words}
+            order = sorted(own, key=lambda node: -own[node])
+            return [self._phrase(node) | {"score": -math.expm1(-own[node])} for node in order]
         scores = self.probabilities[:, label]
         if self.single_label:
             scores = scores - np.delete(self.probabilities[:, :-2], label, 1).sum(1)
@@ -211,8 +214,7 @@ class LabelTree:
     def spans(self, *, details: bool = False) -> list[dict[str, Any]]:
         """In the order of the text, and then an empty one for each label that no phrase carries."""
         weights = [
-            score if self.evidence is None else float(self._evidence_of([node], label)[0])
-            for node, label, score in self._stops
+            score if self.evidence is None else self._evidence_of(node, label) for node, label, score in self._stops
         ]
         totals = dict.fromkeys(self._given, 0.0)
         for stop, weight in zip(self._stops, weights, strict=True):

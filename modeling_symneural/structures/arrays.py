@@ -86,11 +86,8 @@ def segment_sum(values: Either, segment: np.ndarray, size: int) -> Either:
     if not isinstance(values, np.ndarray):
         return values.new_zeros(size, values.shape[1]).index_add_(0, beside(segment, values), values)
     sums = np.zeros((size, values.shape[1]), dtype=values.dtype)
-    repeated = np.zeros(len(segment), dtype=bool)
-    repeated[1:] = segment[1:] == segment[:-1]
-    sums[segment[~repeated]] = values[~repeated]
-    for row in np.flatnonzero(repeated).tolist():  # few rows, for which this is much quicker than `np.add.at`
-        sums[segment[row]] += values[row]
+    for row, own in zip(values, segment.tolist(), strict=True):  # for wide rows, much quicker than `np.add.at`
+        sums[own] += row
     return sums
 
 

@@ -120,8 +120,29 @@ def _assemble(rows: Sequence[dict[Span, Sequence[int]]], lengths: Sequence[int])
 
 
 def plan_trees(orders: Sequence[Sequence[int]]) -> Forest:
-    """The binary tree of each merge order."""
-    return _assemble([_plan_row(order, 1, len(order)) for order in orders], [len(order) + 1 for order in orders])
+    """The binary tree of each merge order. It is the chart whose merges are all fixed, planned in fewer steps."""
+    rows = [row for row, order in enumerate(orders) for _ in range(len(order) + 1)]
+    leaves = len(rows)
+    starts, ends, heights = list(range(leaves)), list(range(1, leaves + 1)), [0] * leaves
+    widest = list(range(leaves))  # the cell so far that each leaf lies in; kept up only at the two ends of a cell
+    children: list[tuple[int, int]] = []
+    roots, first = [], 0
+    for order in orders:
+        for gap in order:
+            left, right = widest[first + gap], widest[first + gap + 1]
+            widest[starts[left]] = widest[ends[right] - 1] = len(starts)
+            starts.append(starts[left])
+            ends.append(ends[right])
+            heights.append(max(heights[left], heights[right]) + 1)
+            children.append((left, right))
+        roots.append(widest[first])
+        first += len(order) + 1
+
+    by_height = np.array(heights).argsort(kind="stable")
+    renumber, start, end = by_height.argsort(), np.array(starts)[by_height], np.array(ends)[by_height]
+    pairs = renumber[np.array(children, dtype=np.int64).reshape(-1, 2)[by_height[leaves:] - leaves]]
+    wave_ends, parent = np.bincount(heights).cumsum(), np.arange(leaves, len(starts))
+    return Forest(np.array(rows)[start], start, end, renumber[roots], wave_ends, parent, pairs)
 
 
 def plan_charts(

@@ -13,6 +13,8 @@ import numpy as np
 from .arrays import Array, Either, beside, padded, split
 from .tables import growing_table
 
+_FEW_LEAVES = 64  # up to here one product of quadratic cost is quicker than the calls of a sweep
+
 
 class Wave(NamedTuple):
     """Cells whose children all lie in earlier waves, and the candidates of those cells."""
@@ -67,7 +69,7 @@ class Forest:
 
     @cached_property
     def waves(self) -> list[Wave]:
-        cells, candidates = self.wave_ends.tolist(), np.searchsorted(self.parent, self.wave_ends).tolist()
+        cells, candidates = self.wave_ends.tolist(), self.parent.searchsorted(self.wave_ends).tolist()
         return [Wave(slice(*a), slice(*b)) for a, b in zip(pairwise(cells), pairwise(candidates), strict=True)]
 
     @cached_property
@@ -78,7 +80,7 @@ class Forest:
     @cached_property
     def parent_in_wave(self) -> np.ndarray:
         """[candidates]: each one's cell, counted within its wave."""
-        return self.parent - self.wave_ends[np.searchsorted(self.wave_ends, self.parent, side="right") - 1]
+        return self.parent - self.wave_ends[self.wave_ends.searchsorted(self.parent, "right") - 1]
 
     @cached_property
     def preorder(self) -> np.ndarray:
@@ -121,23 +123,34 @@ class Forest:
         `step(pairs, owner, size)` gets the children's values [candidates, 2, ...] and each candidate's cell
         [candidates], counted within the wave. It returns the values of the wave's `size` cells.
         """
-        sizes: list[int] = self.wave_sizes
-        shape = leaves.shape[1:]
-        indices = beside(np.concatenate([self.children.ravel(), self.parent_in_wave]), leaves)  # one copy to a device
-        parts = split(indices, [*(2 * size for size in sizes), *sizes])
-        children, owners = parts[: len(sizes)], parts[len(sizes) :]
-        table = growing_table(leaves, self.num_cells)
-        for (cells, _), index, owner, size in zip(self.waves, children, owners, sizes, strict=True):
-            table.append(step(table.read(index).reshape(size, 2, *shape), owner, cells.stop - cells.start))
+        children, owners = beside(self.children.ravel(), leaves), beside(self.parent_in_wave, leaves)
+        table, shape = growing_table(leaves, self.num_cells), leaves.shape[1:]
+        for cells, candidates in self.waves:
+            first, stop = candidates.start, candidates.stop
+            pairs = table.read(children[2 * first : 2 * stop]).reshape(stop - first, 2, *shape)
+            table.append(step(pairs, owners[candidates], cells.stop - cells.start))
         return table.finish()
 
+    @cached_property
+    def _covers(self) -> np.ndarray:
+        """[cells, leaves]: 1 where the leaf lies in the cell."""
+        leaves = np.arange(self.num_leaves)
+        return ((self.start[:, None] <= leaves) & (leaves < self.end[:, None])).astype(np.float32)
+
     def sums(self, leaves: Either) -> Either:
-        """The sum over each cell's leaves in a tree: [leaves, ...] to [cells, ...]."""
+        """The sum over each cell's leaves in a tree: [leaves, ...] to [cells, ...].
+
+        Differences of a running sum would lose small sums, whose logarithms the heads take.
+        """
+        if isinstance(leaves, np.ndarray) and len(leaves) <= _FEW_LEAVES:
+            return (self._covers @ leaves.reshape(len(leaves), -1)).reshape(-1, *leaves.shape[1:])
         return self.sweep(leaves, lambda pairs, *_: pairs.sum(1))
 
     @cached_property
     def _padded(self) -> np.ndarray:
         counts = np.bincount(self.row)
+        if len(counts) == 1:
+            return self.preorder[None]
         index = np.full((len(counts), counts.max()), self.num_cells)
         index[np.arange(counts.max()) < counts[:, None]] = self.preorder
         return index

@@ -28,7 +28,7 @@ def passage_starts(input_ids: np.ndarray, units: Units, stop_tokens: Collection[
     """[units]: whether each starts a passage. One that follows an empty line always does."""
     starts = units.after_break.copy()
     starts[units.offsets] = True
-    if units.counts.max() < _SHORTEST + _SHORTEST_REST:
+    if units.longest < _SHORTEST + _SHORTEST_REST:
         return starts
     stops = [token in stop_tokens for token in input_ids[units.row, units.spans[:, 1] - 1].tolist()]
     rest, length = (units.counts[units.row] - units.column).tolist(), 0

@@ -9,8 +9,10 @@ import json
 import re
 import unicodedata
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -130,7 +132,12 @@ class Units:
     @cached_property
     def offsets(self) -> np.ndarray:
         """[batch]: the index of each row's first unit."""
-        return np.cumsum(self.counts) - self.counts
+        return self.counts.cumsum() - self.counts
+
+    @cached_property
+    def longest(self) -> int:
+        """The most units in a row."""
+        return max(self.counts.tolist())
 
     @cached_property
     def column(self) -> np.ndarray:
@@ -139,7 +146,7 @@ class Units:
 
     def padded_rows(self) -> tuple[np.ndarray, np.ndarray]:
         """[batch, most units] twice: each row's units, and the places in that flattened table that mirror each row."""
-        column, last = np.arange(self.counts.max()), self.counts[:, None] - 1
+        column, last = np.arange(self.longest), self.counts[:, None] - 1
         mirror = np.where(column <= last, last - column, column) + len(column) * np.arange(len(last))[:, None]
         return self.offsets[:, None] + np.minimum(column, last), mirror
 
@@ -149,35 +156,41 @@ class Units:
         return self.spans[:, 0] == self.spans[:, 1]
 
 
+def _leaf_tokens(kinds: list[int]) -> Iterator[tuple[int, bool, bool]]:
+    """For each token of a row that is part of a word: its position, whether it starts one, and if after a BREAK."""
+    before, broken = SKIP, False
+    for position, (kind, after) in enumerate(pairwise([*kinds, SKIP])):
+        if kind == JOINER:
+            kind = CONTINUE if before in (START, CONTINUE) and after == CONTINUE else ALONE
+        if kind == BREAK:
+            broken = True
+        elif kind != SKIP:
+            yield position, kind != CONTINUE or before not in (START, CONTINUE), broken
+            broken = False
+        before = kind
+
+
 def find_units(input_ids: np.ndarray, mask: np.ndarray, kinds: np.ndarray, *, whole_words: bool) -> Units:
-    batch_size, width = input_ids.shape
     if input_ids.size and not 0 <= input_ids.min() <= input_ids.max() < len(kinds):
         raise ValueError(f"input_ids must lie in [0, {len(kinds)}). Is this the model's own tokenizer?")
-    edged = np.full((batch_size, width + 2), SKIP)
-    before, kind, after = edged[:, :-2], edged[:, 1:-1], edged[:, 2:]  # views, which follow the writes to `kind`
-    kind[:] = np.where(mask, kinds[input_ids], SKIP)
-    breaks = np.cumsum(kind == BREAK, axis=1)
-    kind[kind == BREAK] = SKIP
-    joins = ((before == START) | (before == CONTINUE)) & (after == CONTINUE)
-    kind[:] = np.where(kind == JOINER, np.where(joins, CONTINUE, ALONE), kind)
-    starts_word = (kind != CONTINUE) | (before == SKIP) | (before == ALONE)
-
-    token_row, position = np.nonzero(kind != SKIP)
-    starts_word = starts_word[token_row, position]
-    starts_unit = starts_word if whole_words else np.ones_like(starts_word)
-    counts = np.bincount(token_row[starts_unit], minlength=batch_size)
-    token_unit = np.cumsum(starts_unit) - 1 + np.cumsum(counts == 0)[token_row]
-    counts = np.maximum(counts, 1)
-
-    spans = np.zeros((counts.sum(), 2), dtype=np.int64)
-    spans[token_unit[starts_unit], 0] = position[starts_unit]
-    np.maximum.at(spans[:, 1], token_unit, position + 1)
-    new_word = np.ones(len(spans), dtype=bool)
-    new_word[token_unit[starts_unit]] = starts_word[starts_unit]
-    row = np.repeat(np.arange(batch_size), counts)
-    after_break = np.zeros(len(spans), dtype=bool)
-    after_break[token_unit[1:][(np.diff(breaks[token_row, position]) > 0) & (np.diff(token_row) == 0)]] = True
-    return Units(counts, row, spans, np.cumsum(new_word) - 1, token_row * width + position, token_unit, after_break)
+    units: list[list[int]] = []  # the row, start, end, word and break of each
+    counts, token_position, token_unit = [], [], []
+    word, width = -1, input_ids.shape[1]
+    for row, own in enumerate(np.where(mask, kinds[input_ids], SKIP).tolist()):
+        first = len(units)
+        for position, starts_word, broken in _leaf_tokens(own):
+            if starts_word or not whole_words:
+                word += starts_word
+                units.append([row, position, position, word, broken and len(units) > first])
+            units[-1][2] = position + 1
+            token_position.append(row * width + position)
+            token_unit.append(len(units) - 1)
+        if len(units) == first:
+            word += 1
+            units.append([row, 0, 0, word, False])
+        counts.append(len(units) - first)
+    table, tokens = np.array(units), np.array([token_position, token_unit], dtype=np.int64)
+    return Units(np.array(counts), table[:, 0], table[:, 1:3], table[:, 3], tokens[0], tokens[1], table[:, 4] > 0)
 
 
 def word_tokens(input_ids: np.ndarray, units: Units) -> list[Word]:

@@ -24,7 +24,7 @@ def names(labels):
 def speaking_for_good(good):
     """( ( great acting ) ( dull ( fine plot ) ) ), whose root is a span of "bad". `good` is each node's probability."""
     offsets = [(0, 5), (6, 12), (13, 17), (18, 22), (23, 27)]
-    tokens = np.array([[0, 5], [0, 2], [0, 1], [1, 2], [2, 5], [2, 3], [3, 5], [3, 4], [4, 5]])
+    tokens = [[0, 5], [0, 2], [0, 1], [1, 2], [2, 5], [2, 3], [3, 5], [3, 4], [4, 5]]
     own = np.stack([1 - np.array(good), good, np.zeros(9), np.zeros(9)], 1)
     decoded, labels = np.array([0] + [-1] * 8), ["bad", "good", "T", "NT"]
     tree = LabelTree("great acting dull fine plot", offsets, labels, tokens, own, own[:, :2], decoded, [(0, 0)])

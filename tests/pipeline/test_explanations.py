@@ -19,7 +19,7 @@ def never_boring():
     """( ( it's ( never boring ) ) ( and fun ) ), where the yield stops at the root."""
     text = "it's never boring and fun"
     offsets = [(0, 4), (5, 10), (11, 17), (18, 21), (22, 25)]
-    tokens = np.array([[0, 5], [0, 3], [0, 1], [1, 3], [1, 2], [2, 3], [3, 5], [3, 4], [4, 5]])
+    tokens = [[0, 5], [0, 3], [0, 1], [1, 3], [1, 2], [2, 3], [3, 5], [3, 4], [4, 5]]
     good = np.array([0.9, 0.8, 0.1, 0.7, 0.2, 0.05, 0.85, 0.1, 0.95])
     yields = np.stack([np.where(np.arange(9) == 5, 0.9, 0.01), good], 1)
     probabilities = np.concatenate([yields, np.zeros((9, 1)), 1 - yields.sum(1, keepdims=True)], 1)

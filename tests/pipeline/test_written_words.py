@@ -85,9 +85,7 @@ def label_tree(text, nested):
     walk(nested, True)
     probabilities = np.where(np.array(decoded)[:, None] == np.arange(5), 0.6, 0.1)
     stops = [(node, label) for node, label in enumerate(decoded) if 0 <= label < 3]
-    return LabelTree(
-        text, offsets, NAMES, np.array(tokens), probabilities, probabilities[:, :3], np.array(decoded), stops
-    )
+    return LabelTree(text, offsets, NAMES, tokens, probabilities, probabilities[:, :3], np.array(decoded), stops)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Planning, and the table that waves are computed in."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 import torch
@@ -53,6 +55,23 @@ def test_the_whole_chart_is_the_described_one(seed, window):
 def test_pruning_keeps_what_the_root_reaches(seed, window):
     order = [gap for gap in random_order(seed) if gap < 9]
     assert cells_of(plan_charts([order], window)) == top_down_chart(order, window, 0, len(order) + 1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_trees_are_planned_as_charts_whose_merges_are_all_fixed(seed):
+    orders = [random_order(seed), [], random_order(seed + 8)]
+    np.testing.assert_equal(astuple(plan_trees(orders)), astuple(plan_charts(orders, 1, fixed=[*map(len, orders)])))
+
+
+@pytest.mark.parametrize("rows", [3, 32])
+@pytest.mark.parametrize("shape", [(), (2, 3)])
+def test_the_sums_of_arrays_are_those_of_tensors_however_small(shape, rows):
+    forest = plan_trees([random_order(seed) for seed in range(rows)])
+    leaves = np.exp(np.random.default_rng(0).uniform(-50, 4, (forest.num_leaves, *shape))).astype(np.float32)
+    leaves[::3] = 0
+    sums = forest.sums(leaves)
+    assert sums.dtype == np.float32
+    np.testing.assert_allclose(sums, forest.sums(torch.from_numpy(leaves)), rtol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(8))

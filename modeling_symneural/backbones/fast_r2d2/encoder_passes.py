@@ -32,7 +32,7 @@ def text_windows(length: int, limit: int) -> Iterator[tuple[np.ndarray, slice]]:
 def _without_breaks(mask: np.ndarray, units: Units) -> np.ndarray:
     """The mask without what lies between two words at a break. No encoder has learned that token."""
     mask, tokens = mask.copy(), units.token_position
-    for first in np.searchsorted(units.token_unit, np.flatnonzero(units.after_break)):
+    for first in units.token_unit.searchsorted(units.after_break.nonzero()[0]).tolist():
         mask.flat[tokens[first - 1] + 1 : tokens[first]] = False
     return mask
 
@@ -43,7 +43,7 @@ def sentence_rows(mask: np.ndarray, sentences: Units) -> list[np.ndarray]:
     Each sentence is framed by what lies before its text's first word and after its last: the special tokens.
     """
     mask, width = _without_breaks(mask, sentences), mask.shape[1]
-    texts = np.split(np.flatnonzero(mask), np.cumsum(mask.sum(1))[:-1])
+    texts = [own.nonzero()[0] + row * width for row, own in enumerate(mask)]
     if len(sentences.counts) == len(texts):
         return texts
     tokens = sentences.token_position
@@ -88,6 +88,8 @@ def plan_passes(rows: list[np.ndarray], limit: int, *, on_cpu: bool = True, trai
     """Each row is a sequence of positions in the flattened input, and at least one is not empty."""
     windows = [(row[tokens], part) for row in rows if len(row) for tokens, part in text_windows(len(row), limit)]
     width = max(len(positions) for positions, _ in windows)
+    if len(windows) == 1:
+        return Passes(windows[0][0][None], [(slice(1), slice(width))], np.arange(width))
     index = np.full((len(windows), width), -1)
     answers = np.zeros(index.shape, dtype=bool)
     for number, (positions, part) in enumerate(windows):
@@ -95,7 +97,7 @@ def plan_passes(rows: list[np.ndarray], limit: int, *, on_cpu: bool = True, trai
         answers[number, part] = True
 
     blocks: Sequence[tuple[slice | np.ndarray, slice]]
-    if on_cpu and len(windows) > 1:  # over half of a batch can be padding
+    if on_cpu:  # over half of a batch can be padding
         blocks = length_blocks((index >= 0).sum(1), _PADDING_PER_PASS if training else _PADDING_PER_FORWARD_PASS)
     else:
         step = max(TOKENS_PER_PASS // width, 1)
@@ -110,6 +112,8 @@ def plan_passes(rows: list[np.ndarray], limit: int, *, on_cpu: bool = True, trai
 
 def leaf_tokens(rows: list[np.ndarray], units: Units) -> np.ndarray:
     """[tokens]: where each leaf token is among the positions of all `rows`."""
+    if len(rows) == 1:
+        return rows[0].searchsorted(units.token_position)
     positions = np.concatenate(rows)
     place = np.zeros(positions.max(initial=0) + 1, dtype=np.int64)
     place[positions] = np.arange(len(positions))
