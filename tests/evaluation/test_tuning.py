@@ -72,7 +72,7 @@ def test_the_command_stores_what_it_reports_and_keeps_the_rest(too_strict, reque
     again = AutoConfig.from_pretrained(too_strict)
     assert (again.thresholds, again.logit_temperature) == (pytest.approx(config.thresholds), config.logit_temperature)
     further, _ = build_classifier(str(too_strict), ["other", "labels"], multi_label=True)
-    assert (further.config.label_thresholds, further.config.logit_temperature) == (None, 1.0)
+    assert (further.config.label_thresholds, further.config.logit_temperature) == (None, config.logit_temperature)
 
 
 def test_another_folder_takes_the_result_and_mistakes_change_nothing(

@@ -35,7 +35,8 @@ from .span_rows import has_spans, repeats
 from .task import LabelledRows, Source
 
 _HEALTH_ROWS = 256
-_REHEARSED_ROWS = 2000  # for `novelty`
+# For `novelty` after a rehearsal: so many rows stand for a label, and so many rehearsed texts are read in their place.
+_ROWS_OF_A_WHOLE_LABEL, _REHEARSED_ROWS = 20, 2000
 
 
 class TrainedClassifier(NamedTuple):
@@ -163,7 +164,8 @@ def _note_familiar_texts(run: Run, trainer: ClassificationTrainer) -> None:
     pipeline, batch_size = _pipeline(trainer), run.args.per_device_eval_batch_size
     train, old = run.corpora["train"].examples, run.start.classifier
     held_out = run.corpora["eval"].examples if "eval" in run.corpora else []
-    if old is not None and (run.rehearse or not all(map(run.corpora["train"].label_counts().get, run.task.labels))):
+    fewest = min(run.corpora["train"].label_counts().get(label, 0) for label in run.task.labels)
+    if old is not None and fewest < (_ROWS_OF_A_WHOLE_LABEL if run.rehearse else 1):
         # These rows are only a part of what the model knows. The texts that it rehearsed stand for the rest.
         others = random.Random(0).sample(list(run.rehearsed), min(len(run.rehearsed), _REHEARSED_ROWS))
         train = train + labelled_by(pipeline, others, batch_size) if others else []
