@@ -14,14 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..structures.arrays import Array, segment_sum
+from ..structures.arrays import Either, segment_sum
 from ..structures.forest import Forest
 
 UNFAMILIAR_SHARE = 0.015  # of ordinary texts. They rank as more novel than all others.
 _TINY = 1e-9
 
 
-def text_vectors(forest: Forest, states: Array) -> Array:
+def text_vectors(forest: Forest, states: Either) -> Either:
     """[batch, width]. `states` begin with the leaves': a leaf encoder's features if there is one."""
     leaves = forest.num_leaves
     if isinstance(states, np.ndarray):  # `segment_sum` is for short segments

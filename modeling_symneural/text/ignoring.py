@@ -66,7 +66,7 @@ class Shortened:
             stop = position + len(before if _WORD_CHARACTER.match(whole, found.end()) else before.rstrip())
             if stop > position:
                 kept.append((position, stop))
-            position = found.end() if kept else _SPACES.match(whole, found.end()).end()  # type: ignore[union-attr]
+            position = found.end() if kept else _SPACES.match(whole, found.end()).end()
         kept.append((position, len(whole)))
         starts = [0]
         for start, end in kept[:-1]:

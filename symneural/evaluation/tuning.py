@@ -83,6 +83,7 @@ def _tune_abstention(
     sure = np.array([sureness(row, config.multi_label) for row in label_probabilities(config, logits).tolist()])
     right = np.array([_is_right(config, *row) for row in zip(results, examples, strict=True)])
     open_rows = np.array([result["abstain"] in (None, "unsure") for result in results])
+    assert config.target_precision is not None
     config.unsure_threshold = fit_unsure_threshold(sure[open_rows], right[open_rows], config.target_precision)
     answered = open_rows & (sure > config.unsure_threshold)
     if not answered.any():
