@@ -68,7 +68,8 @@ def _times_of(checkpoint: Path, peer: Int8Peer, texts: list[str]) -> dict[str, A
 
 def times(args: argparse.Namespace) -> dict[str, Any]:
     """On texts from all over each held-out split."""
-    peer, results = Int8Peer(args.work / "int8-peer"), {}
+    peer = Int8Peer(args.work / "int8-peer")
+    results: dict[str, Any] = {}
     for name in _TIMED:
         texts = [row.text for row in read_corpus(args.data / ALL_TASKS[name][1]).examples]
         texts, results[name] = texts[:: len(texts) // _TIMED_TEXTS][:_TIMED_TEXTS], {}
