@@ -52,7 +52,8 @@ class LabelSettings:
 
     @property
     def label_names(self) -> list[str]:
-        return [self.id2label[index] for index in range(self.num_labels)]
+        names = self.id2label  # once, as an attribute of a Transformers config is slow to read
+        return [names[index] for index in range(self.num_labels)]
 
     @property
     def class_names(self) -> list[str]:
@@ -62,8 +63,8 @@ class LabelSettings:
     @property
     def thresholds(self) -> list[float]:
         """Every label's threshold, in the order of `label_names`."""
-        own = self.label_thresholds or {}
-        return [own.get(name, self.threshold) for name in self.label_names]
+        own, common = self.label_thresholds or {}, self.threshold
+        return [own.get(name, common) for name in self.label_names]
 
     def with_threshold(self, threshold: float | Mapping[str, float] | None) -> Self:
         """The config for one call: a number stands for all labels, and a dict for those that it names."""

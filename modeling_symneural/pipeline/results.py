@@ -88,7 +88,9 @@ def text_results(
             stops = sorted((int(nodes[row, :node].sum()), label) for label, node in places if node >= 0)
         else:
             stops = [stop for stop in enumerate(decoded.tolist()) if 0 <= stop[1] < len(names) - 2]
-        tree = LabelTree(read.text, offsets, names, tokens, probabilities, yields, decoded, stops, not multi_label)
+        tree = LabelTree(
+            read.text, offsets, names, tokens.tolist(), probabilities, yields, decoded, stops, not multi_label
+        )
         if given is not None:
             tree = tree.with_evidence(outputs["node_evidence"][row, nodes[row]], given[row])
         tree = tree.in_written_words()
