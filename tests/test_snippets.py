@@ -1,7 +1,6 @@
 """The manual's Python runs as it is written, with a tiny encoder in place of the Hub's."""
 
 import re
-import shutil
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from symneural.training import build_classifier
 ROOT = Path(__file__).parent.parent
 FRAME = pd.DataFrame(request_rows(24))
 PAGES = [
-    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text("utf-8")
+    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))) if "```python" in page.read_text("utf-8")
 ]
 
 pytestmark = pytest.mark.filterwarnings("ignore:the decoded labels fit", "ignore:nearly every word")
@@ -46,9 +45,7 @@ def test_a_pages_snippets_run(page, names):
     # This package's classes stand in for the folder's copy, which would stay registered for the other tests.
     snippets = re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
     assert snippets
-    if page.name == "deployment.md":
+    if page.name == "deploy.md":
         main(["export", "out", "shipped"])
-    if page.name == "teacher.md":
-        shutil.copytree("out", "my-classifier")
     for snippet in snippets:
         exec(snippet.replace(", trust_remote_code=True", ""), names)

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from . import everyday, explanations, shipping, slots, speed, teaching, trees  # noqa: F401
+from . import everyday, explanations, headlines, shipping, slots, speed, teaching, trees, trust  # noqa: F401
 from .cells import TABLES
 
 _ROOT = Path(__file__).parent.parent.parent
-PAGES = [_ROOT / "README.md", *sorted((_ROOT / "docs").glob("*.md"))]
+PAGES = [_ROOT / "README.md", *sorted((_ROOT / "docs").rglob("*.md"))]
 
 
 def filled(page: str) -> str:
@@ -15,7 +15,7 @@ def filled(page: str) -> str:
 
     def render(match: re.Match[str]) -> str:
         header, *rows = TABLES[match[1]]()
-        lines = [f"| {' | '.join(map(str, row))} |\n" for row in (header, ["---"] * len(header), *rows)]
-        return f"<!-- table {match[1]} -->\n" + "".join(lines)
+        first, *others = (f"| {' | '.join(map(str, row))} |\n" for row in (header, *rows))
+        return "".join([f"<!-- table {match[1]} -->\n", first, "|---" * len(header) + "|\n", *others])
 
     return re.sub(r"<!-- table (\w+) -->\n(?:\|.*\n)*", render, page)

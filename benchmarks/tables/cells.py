@@ -33,4 +33,8 @@ def spread(values: Iterable[float], scale: float = 100) -> str:
 
 
 def percents(result: dict[str, Any], *names: str) -> list[str]:
-    return [spread([result[name]]) for name in names]
+    return [spread([result[name]] if name in result else []) for name in names]
+
+
+def number(result: dict[str, Any], name: str, digits: int = 0) -> str:
+    return f"{result[name]:,.{digits}f}" if name in result else NOT_RUN

@@ -1,104 +1,58 @@
-"""The everyday cuts, and other languages."""
+"""The everyday cuts."""
 
 from typing import Any
 
-from .cells import NOT_RUN, Rows, load, percents, spread, table
+from .cells import Rows, load, number, percents, table
 
-# Each cut's name in the manual, and its target.
-_CUTS = {
-    "tweets": ("Tweet sentiment", 75),
-    "banking77": ("Banking77", 89),
-    "banking77-few": ("Banking77, 8 rows for each class", "regression - 2"),
-    "agnews": ("AG News", 87),
-    "imdb": ("IMDb", 85),
-    "sst2": ("SST-2", 84),
-    "goemotions": ("GoEmotions", 49.5),
-    "aspects": ("Restaurant aspects", 80),
+CUTS = {
+    "tweets": "Tweet sentiment",
+    "yelp": "Yelp reviews",
+    "banking77": "Banking77",
+    "banking77-few": "Banking77, 8 rows a class",
+    "agnews": "AG News",
+    "imdb": "IMDb",
+    "sst2": "SST-2",
+    "goemotions": "GoEmotions (multi-label)",
+    "aspects": "Restaurant aspects (multi-label)",
 }
-_PEERS = ("tf-idf", "regression", "fine-tuned")
-_DEEP = "SST-2, with the preset `deep`"
+_PEERS = {"fine-tuned": "Fine-tuned MiniLM", "regression": "Regression", "tf-idf": "TF-IDF"}
 
 
-def _runs(cut: str, system: str) -> list[dict[str, Any]]:
-    return [run for name, run in load("everyday").items() if name.startswith(f"{cut}, {system}, seed")]
+def run_of(cut: str, system: str = "default") -> dict[str, Any]:
+    return load("everyday").get(f"{cut}, {system}, seed 42", {})
 
 
-def _score(cut: str, system: str, measure: str = "micro_f1") -> str:
-    return spread(run[measure] for run in _runs(cut, system) if measure in run)
+def score_of(cut: str, system: str = "default") -> str:
+    """Micro-F1, which is the accuracy where each text has one class."""
+    return percents(run_of(cut, system), "micro_f1")[0]
 
 
 @table
 def everyday() -> Rows:
-    yield "Data", "symneural", "Target", "TF-IDF + SVM", "Frozen MiniLM + regression", "Fine-tuned MiniLM"
-    for cut, (name, target) in _CUTS.items():
-        yield name, _score(cut, "default"), target, *(_score(cut, peer) for peer in _PEERS)
-    yield _DEEP, _score("sst2", "deep"), "fine-tuned - 1", *(_score("sst2", peer) for peer in _PEERS)
+    yield "Data", "symneural", *_PEERS.values(), "CPU seconds", "GiB"
+    for cut, name in CUTS.items():
+        costs = number(run_of(cut), "cpu_seconds"), number(run_of(cut), "peak_gib", 1)
+        yield name, *(score_of(cut, system) for system in ("default", *_PEERS)), *costs
 
 
 @table
 def span_checks() -> Rows:
-    yield "Data", "Words in spans", "Spans alone", "Without the spans", "Without random words", "Poor edges"
-    measures = (
-        "words_in_spans",
-        "kept_by_spans_alone",
-        "kept_without_spans",
-        "kept_without_random_words",
-        "poor_edges",
-    )
-    for cut, (name, _) in _CUTS.items():
-        yield name, *(_score(cut, "default", measure) for measure in measures)
-    yield _DEEP, *(_score("sst2", "deep", measure) for measure in measures)
+    measures = {
+        "words_in_spans": "Words in spans",
+        "kept_by_spans_alone": "Spans alone",
+        "kept_without_spans": "Without the spans",
+        "kept_without_random_words": "Without random words",
+        "longer_than_a_word": "Spans of several words",
+        "no_clear_evidence": "No clear evidence",
+    }
+    yield "Data", *measures.values()
+    for cut, name in CUTS.items():
+        yield name, *percents(run_of(cut), *measures)
 
 
 @table
-def phrasing() -> Rows:
-    yield "Measure", "symneural", "Target"
-    yield (
-        "Tweets: span F1 against the phrases that people chose, neutral rows aside",
-        _score("tweets", "default", "span_f1"),
-        35,
-    )
-    yield (
-        "SST-2: spans that hold the negation before one of their words",
-        _score("sst2", "default", "negations_held"),
-        80,
-    )
-
-
-@table
-def training_costs() -> Rows:
-    yield "Data", "Seconds", "GiB", "`fast`: seconds", "One pass of MiniLM: seconds"
-
-    def first(cut: str, system: str, measure: str, digits: int = 0) -> str:
-        run = load("everyday").get(f"{cut}, {system}, seed 42", {})
-        return f"{run[measure]:.{digits}f}" if measure in run else NOT_RUN
-
-    for cut, (name, _) in _CUTS.items():
-        ours = first(cut, "default", "cpu_seconds"), first(cut, "default", "peak_gib", 1)
-        yield name, *ours, first(cut, "fast", "cpu_seconds"), first(cut, "regression", "pass_seconds")
-
-
-@table
-def tuning() -> Rows:
-    yield "Data", "Micro-F1", "tuned", "Macro-F1", "tuned", "Calibration error", "tuned"
-    for cut in ("goemotions", "aspects", "tweets", "banking77"):
-        for run in _runs(cut, "default")[:1]:
-            before, after = (percents(run["tuning"][when], "micro_f1", "macro_f1") for when in ("before", "after"))
-            errors = (f"{run['tuning'][when]['calibration_error']:.3f}" for when in ("before", "after"))
-            yield _CUTS[cut][0], before[0], after[0], before[1], after[1], *errors
-
-
-@table
-def german() -> Rows:
-    yield "Data", "Accuracy", "TF-IDF + SVM", "Words in spans", "Label kept by the spans alone"
-    for result in load("german").values():
-        yield "10kGNAD", *percents(result, "accuracy", "tf_idf_accuracy", "words_in_spans", "kept_by_spans_alone")
-
-
-@table
-def scripts_without_spaces() -> Rows:
-    yield "Language", "Requests", "Accuracy", "Span F1", "The whole text's", "Characters in spans"
-    for language, result in load("scripts_without_spaces").items():
-        for key, name in (("seen_requests", "Those of training"), ("new_requests", "New")):
-            scores = percents(result[key], "accuracy", "span_f1", "whole_text_span_f1", "characters_in_spans")
-            yield language.title(), name, *scores
+def people() -> Rows:
+    yield "Against a person's marks", "Word F1", "Run F1", "Words marked"
+    for cut in ("tweets", "yelp"):
+        yield f"{CUTS[cut]}: symneural", *percents(run_of(cut), "word_f1", "run_f1", "cover")
+    yield f"{CUTS['yelp']}: a second person", 53.1, 45.6, 26

@@ -1,23 +1,25 @@
-"""Shortcuts, phrases, faithfulness and agreement between seeds."""
+"""Shortcuts, phrases, and how far explanations and labels stay the same."""
 
-from typing import Any
-
-from .cells import NOT_RUN, Rows, load, percents, table
-
-_ERASURE = ("Comprehensiveness", "at random", "Sufficiency", "at random")
-_ORDERS = {"model": "`ranking`", "evidence": "`evidence`"}
+from .cells import Rows, load, percents, table
 
 
 @table
 def shortcuts() -> Rows:
-    yield (
-        "Data", "Top-4 precision", "Span-label precision", "Exact spans", "Planted rows: this model",
-        "Planted rows: a clean model", "Dev accuracy", "Dev accuracy of the clean model",
-    )  # fmt: skip
-    measures = ["top4_precision", "span_label_precision", "exact_spans"]
-    measures += [f"{model}_model_on_{rows}" for rows in ("planted", "dev") for model in ("poisoned", "clean")]
-    for name, result in load("shortcut").items():
-        yield name.replace("sst2", "SST-2").replace("cola", "CoLA"), *percents(result, *measures)
+    measures = {
+        "top4_precision": "Top four words",
+        "span_label_precision": "One span holds all four",
+        "exact_spans": "It holds nothing else",
+        "poisoned_model_on_planted": "Accuracy on planted rows",
+        "clean_model_on_planted": "A clean model's",
+    }
+    yield "Data", *measures.values()
+    names = {
+        "sst2": "SST-2, default",
+        "sst2, strong priors": "SST-2, strong priors",
+        "cola, strong priors": "CoLA, strong priors",
+    }
+    for key, name in names.items():
+        yield name, *percents(load("shortcut").get(key, {}), *measures)
 
 
 @table
@@ -29,25 +31,35 @@ def phrases() -> Rows:
             yield f"`{preset}`", name, result[f"{group}_count"], *percents(result, group, f"{group}_by_copying")
 
 
-def _erasure(scores: dict[str, Any], order: str) -> list[str]:
-    cells = ((name, by) for name in ("comprehensiveness", "sufficiency") for by in (order, "random"))
-    return [f"{scores[by][name]:.2f}" if by in scores else NOT_RUN for name, by in cells]
+@table
+def treebank() -> Rows:
+    yield "Trees", "Phrases found"
+    scores = percents(load("phrases").get("treebank", {}), "phrases_found", "right_branching")
+    yield from zip(("symneural", "Right-branching"), scores, strict=True)
 
 
 @table
-def against_gradients() -> Rows:
-    yield "Model", "Order", *_ERASURE
-    for system, scores in load("faithfulness").items():
-        if system == "fine-tuned":
-            yield "Fine-tuned MiniLM", "Integrated gradients", *_erasure(scores, "model")
-        else:
-            yield from ((f"`{system}`", name, *_erasure(scores, order)) for order, name in _ORDERS.items())
+def agreement() -> Rows:
+    yield "The second run has", "Same labels", "Same spans", "Word F1"
+    for key, name in (("two seeds", "Another seed"), ("disturbed rows", "1% fewer rows, and one stray label")):
+        yield name, *percents(load("phrases").get(f"tweets, {key}", {}), "same_labels", "same_spans", "word_f1")
 
 
 @table
 def stability() -> Rows:
-    yield "Between two seeds, on Restaurant test", "Mean of the three pairs"
-    for result in load("stability").values():
-        names = ("Span F1 of one against the other", "Rows with the same spans", "Rows with the same labels")
-        yield from zip(names, percents(result["explanations"], "span_f1", "same_spans", "same_labels"), strict=True)
-        yield "Self-F1 of the trees", f"{result['restaurant']['self_f1']:.1f}"
+    yield "Two seeds of `fast`", "Same labels", "Same spans", "Span F1"
+    scores = load("stability").get("fast", {}).get("explanations", {})
+    yield "MIT Restaurant", *percents(scores, "same_labels", "same_spans", "span_f1")
+
+
+@table
+def robustness() -> Rows:
+    yield "Rewriting", "Labels that change"
+    changed = load("robustness").get("tweets", {}).get("share_changed", {})
+    for key, name in (
+        ("curly_apostrophe", "Curly apostrophes"),
+        ("full_width", "Full-width letters"),
+        ("glued_emoji", "No space before an emoji"),
+        ("link_at_the_end", "A link added at the end"),
+    ):
+        yield name, *percents(changed, key)

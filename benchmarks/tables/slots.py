@@ -15,8 +15,8 @@ def plain_system(task: str) -> str:
 @table
 def spans() -> Rows:
     yield (
-        "Test split", "`default`", "`fast`, 3 seeds", "Noisy-or", "Integrated gradients", "The paper's best",
-        "Label F1 of `fast`", "of the plain encoder",
+        "Test split", "Span F1 of `fast`", "Noisy-or", "Integrated gradients", "The paper's best",
+        "Label F1 of `fast`", "Fine-tuned MiniLM",
     )  # fmt: skip
     for name, task, paper in (
         ("MIT Restaurant", "restaurant", 52.5),
@@ -25,14 +25,14 @@ def spans() -> Rows:
         ("ATIS slots", "atis-slots", 56.6),
         ("SNIPS slots", "snips-slots", "-"),
     ):
-        systems = ("default", "fast", "noisy-or", plain_system(task))
+        systems = ("fast", "noisy-or", plain_system(task))
         label_f1 = [spread(seeds(task, "micro_f1", system)) for system in ("fast", plain_system(task))]
         yield name, *(spread(seeds(task, "span_f1", system)) for system in systems), paper, *label_f1
 
 
 @table
 def labels() -> Rows:
-    yield "Data", "Measure", "`fast`", "`deep`", "Plain MiniLM", "`large`", "Plain MPNet", "Published"
+    yield "Data", "`fast`", "Plain MiniLM", "`large`", "Plain MPNet", "Published"
     for name, task, measure, published in (
         ("SST-2 dev", "sst2", "accuracy", 89.9),
         ("CoLA dev", "cola", "matthews_correlation", 36.7),
@@ -43,18 +43,9 @@ def labels() -> Rows:
         ("Weather dev", "weather", "micro_f1", 97.4),
         ("MixATIS test", "mixatis", "accuracy", 78.3),
         ("MixSNIPS test", "mixsnips", "accuracy", 97.2),
-        ("MIT Restaurant test", "restaurant", "micro_f1", "-"),
-        ("SNIPS slots dev", "snips-slots-dev", "micro_f1", "-"),
     ):
-        systems = ("fast", "deep-grouped", plain_system(task), "large-grouped", "plain-large")
-        yield name, f"`{measure}`", *(spread(seeds(task, measure, s)) for s in systems), published
-
-
-@table
-def small_data() -> Rows:
-    yield "2,000 rows of", "Span F1", "Noisy-or", "Label F1", "Noisy-or"
-    for name, task in (("ATIS slots", "atis-slots-small"), ("SNIPS slots", "snips-slots-small")):
-        yield name, *(spread(seeds(task, m, s)) for m in ("span_f1", "micro_f1") for s in ("fast", "noisy-or"))
+        systems = ("fast", plain_system(task), "large-grouped", "plain-large")
+        yield name, *(spread(seeds(task, measure, s)) for s in systems), published
 
 
 @table
@@ -63,4 +54,4 @@ def ablations() -> Rows:
     columns = (("restaurant-dev", "span_f1"), ("restaurant-dev", "micro_f1"), ("navigate", "micro_f1"))
     runs = (name.split(", ") for name in load("classification"))
     for system in ("fast", *sorted({run[1] for run in runs if run[0] == "restaurant-dev"} - {"fast"})):
-        yield system, *(spread(seeds(*column, system)) for column in columns)
+        yield f"`{system}`", *(spread(seeds(*column, system)) for column in columns)

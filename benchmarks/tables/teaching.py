@@ -1,19 +1,13 @@
-"""Gold spans, corrections and a teacher."""
+"""Gold spans, corrections and a new class."""
 
 from typing import Any
 
-from .cells import Rows, load, spread, table
+from .cells import Rows, load, percents, spread, table
+from .everyday import CUTS
 
 SPAN_TASKS = {"restaurant": "MIT Restaurant", "atis-slots": "ATIS slots"}
 SPAN_ROWS = ("0", "50", "200", "1000", "all")
 SPAN_SYSTEMS = {"ours": "ours", "tagger": "tagger", "lstm-tagger": "tagger with an LSTM"}
-_STUDENTS = {
-    "default": ("`default`", 84),
-    "deep": ("`deep`", 87),
-    "phrases": ("`default`, with its nodes' phrases as more texts", "-"),
-    "labels": ("`default`, from the texts' own labels", "-"),
-    "teacher": ("The teacher", "-"),
-}
 
 
 def span_runs(task: str, system: str, rows: str) -> list[dict[str, Any]]:
@@ -49,10 +43,15 @@ def corrected_rows() -> Rows:
 
 
 @table
-def students() -> Rows:
-    yield "Model", "Accuracy", "Target", "Words in spans", "Spans alone", "Without the spans", "Without random words"
-    checks = ("words_in_spans", "kept_by_spans_alone", "kept_without_spans", "kept_without_random_words")
-    for system, (title, target) in _STUDENTS.items():
-        runs = [run for name, run in load("teacher").items() if name.startswith(f"{system}, seed")]
-        cells = ("-" if system == "teacher" else spread(run[check] for run in runs) for check in checks)
-        yield title, spread(run["accuracy"] for run in runs), target, *cells
+def new_class() -> Rows:
+    yield "Data", "Beside the new rows", "Recall of the class", "Its precision", "Before", "After"
+    ways = {
+        "old rows": "The old rows",
+        "unlabelled texts": "Unlabelled texts",
+        "nothing else": "Nothing",
+        "from the start": "The old rows, for a new model",
+    }
+    for cut in ("agnews", "banking77"):
+        for way, name in ways.items():
+            result = load("new_class").get(f"{cut}/{way}/test", {})
+            yield CUTS[cut], name, *percents(result, "recall", "precision", "old_classes_before", "old_classes_after")

@@ -14,19 +14,6 @@ def induced_trees() -> Rows:
 
 
 @table
-def pretraining() -> Rows:
-    yield "Run", "Measure", "Value"
-    results = load("pretraining")
-    wiki = results["wiki"]
-    yield "`small` on Wikipedia text", "Held-out `bilm_loss`, nats for each token", f"{wiki['eval_bilm_loss']:.2f}"
-    yield "", "Unigram entropy of the held-out text", f"{wiki['eval_unigram_entropy']:.2f}"
-    yield "", "Minutes", round(wiki["train_runtime"] / 60)
-    if step := results.get("paper-step"):
-        yield "`paper`, one update on 1,536 tokens", "Seconds", round(step["seconds"])
-        yield "", "Peak memory, GiB", f"{step['peak_gib']:.1f}"
-
-
-@table
 def fine_tuning() -> Rows:
     yield "`small` on MIT Restaurant", "Span F1", "Label F1"
     for name, result in load("pretraining").items():
@@ -48,28 +35,14 @@ def _over_runs(analysis: dict[str, Any], *measures: str) -> list[str]:
     return [spread((run[measure] for run in analysis["runs"].values()), 1) for measure in measures]
 
 
-def _tree_models() -> dict[str, Any]:
-    models = {name: result for name, result in load("latent_trees").items() if "dev" in result}
-    return models | {f"{name} (Fast-R2D2, Restaurant)": result for name, result in load("stability").items()}
-
-
 @table
-def pair_accuracy() -> Rows:
-    yield "Preset", "Dev accuracy", "Test accuracy of the best run"
-    for name, result in load("latent_trees").items():
-        yield name, spread(result["dev_accuracy"]), *percents(result, "test_accuracy")
-
-
-@table
-def tree_f1() -> Rows:
-    yield "Preset", "Self-F1", "Penn Treebank", "SNLI's parses", "Left-branching", "Right-branching"
-    for name, result in _tree_models().items():
-        dev, treebank = result["dev"], _over_runs(result["treebank"], "f1_gold")
-        yield name, f"{dev['self_f1']:.1f}", *treebank, *_over_runs(dev, "f1_gold", "f1_left", "f1_right")
-
-
-@table
-def tree_shapes() -> Rows:
-    yield "Preset", "Depth", "First two words", "Last two words", "Negation and the next word"
-    for name, result in _tree_models().items():
-        yield name, *_over_runs(result["dev"], "depth", "first_two", "last_two", "negation")
+def latent_trees() -> Rows:
+    yield "Preset", "SNLI dev accuracy", "Self-F1", "F1 with the Penn Treebank", "With left-branching trees", "Depth"
+    slot_models = {f"{name} on MIT Restaurant": result for name, result in load("stability").items()}
+    for name, result in (load("latent_trees") | slot_models).items():
+        accuracy = spread(result["dev_accuracy"]) if "dev_accuracy" in result else "-"
+        trees = ["-"] * 4  # of a model that is given its trees
+        if dev := result.get("dev"):
+            treebank = _over_runs(result["treebank"], "f1_gold")
+            trees = [f"{dev['self_f1']:.1f}", *treebank, *_over_runs(dev, "f1_left", "depth")]
+        yield name, accuracy, *trees

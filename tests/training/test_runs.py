@@ -130,7 +130,7 @@ def test_early_stopping(cli, requests_file, tiny_flags, tmp_path):
 
 
 def test_the_manuals_own_loop(encoder_folder, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "training.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/how-to/integrate.md").read_text(encoding="utf-8")
     snippet = page.partition("## Your own loop")[2].partition("```python")[2].partition("```")[0]
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(
