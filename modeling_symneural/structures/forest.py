@@ -123,7 +123,8 @@ class Forest:
         `step(pairs, owner, size)` gets the children's values [candidates, 2, ...] and each candidate's cell
         [candidates], counted within the wave. It returns the values of the wave's `size` cells.
         """
-        children, owners = beside(self.children.ravel(), leaves), beside(self.parent_in_wave, leaves)
+        indices = beside(np.concatenate([self.children.ravel(), self.parent_in_wave]), leaves)  # one copy to a device
+        children, owners = indices[: self.children.size], indices[self.children.size :]
         table, shape = growing_table(leaves, self.num_cells), leaves.shape[1:]
         for cells, candidates in self.waves:
             first, stop = candidates.start, candidates.stop

@@ -134,5 +134,5 @@ class ExportedClassifier:
             "node_evidence": (found.node_evidence, 0),
         }
         outputs = {name: forest.pad(values, fill) for name, (values, fill) in by_cell.items() if values is not None}
-        vectors = text_vectors(forest, tree.states if features is None else features)
+        vectors = np.asarray(text_vectors(forest, tree.states if features is None else features))
         return outputs | {"logits": found.logits / config.logit_temperature, "text_vectors": vectors}

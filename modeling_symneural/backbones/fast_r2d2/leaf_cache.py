@@ -22,10 +22,12 @@ class LeafCache:
         keys = [ids[row].tobytes() for row in rows]
         missing = {key: row for key, row in zip(keys, rows, strict=True) if key not in self.states}
         states = encode(list(missing.values()))
-        stored = states.to(self.dtype or states.dtype).cpu()
-        fresh = dict(zip(missing, stored.split([len(row) for row in missing.values()]), strict=True)) if missing else {}
-        if stored.nbytes <= self.room:
-            self.room -= stored.nbytes
-            self.states.update(fresh)
+        fresh: dict[bytes, Tensor] = {}
+        if missing:
+            stored = states.to(self.dtype or states.dtype).cpu()
+            fresh = dict(zip(missing, stored.split([len(row) for row in missing.values()]), strict=True))
+            if stored.nbytes <= self.room:
+                self.room -= stored.nbytes
+                self.states.update(fresh)
         found = torch.cat([fresh[key] if key in fresh else self.states[key] for key in keys])
         return found.to(states.device).to(states.dtype)
