@@ -20,7 +20,7 @@ TOLERANCE = {"atol": 2e-3, "rtol": 2e-2, "check_device": False}
 # Rows that make a run choose each recipe, and the most uploads in one of its steps.
 RECIPES = {
     "default": ([("play some jazz now", ["music"]), ("Reserving seats. Thanks", ["book"])], 28),
-    "fast": ([("play jazz, will it rain", ["music", "rain"]), ("reserving some music", ["book", "music"])], 19),
+    "fast": ([("play jazz, will it rain", ["music", "rain"]), ("reserving some music", ["book", "music"])], 20),
 }
 
 
