@@ -103,12 +103,13 @@ def test_the_copies_of_a_training_step_and_of_a_batch_in_the_pipeline(copies, tr
     steps = []
     monkeypatch.setattr(ClassificationTrainer, "training_step", counted)
     recipe = train("--max_steps", 2)
-    assert steps[1]["reads"] == 1 and 0 < steps[1]["uploads"] <= RECIPES[recipe][1]  # the leaves are cached by then
+    # The parser's scores, and Transformers' look at the mask unless the encoder is frozen and its states are cached.
+    assert steps[1]["reads"] == {"default": 2, "fast": 1}[recipe] and 0 < steps[1]["uploads"] <= RECIPES[recipe][1]
     explain = load_pipeline(str(tmp_path), str(DEVICE))
     for texts in (TEXTS, [*TEXTS, "now " * 12] * 4):
         copies.clear()
         explain(texts, batch_size=len(texts))
-        assert copies["reads"] == 3 and 0 < copies["uploads"] <= 13
+        assert copies["reads"] == 4 and 0 < copies["uploads"] <= 13
 
 
 def test_the_pretend_device_is_strict(copies):
