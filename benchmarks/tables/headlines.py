@@ -16,7 +16,12 @@ def headlines() -> Rows:
     ):
         yield name, *(score_of(cut, system) for system in ("default", "fine-tuned", "tf-idf"))
     ours, theirs = (spread(seeds("restaurant", "span_f1", system)) for system in ("fast", plain_system("restaurant")))
-    yield "Span F1 on MIT Restaurant's slots", ours, f"{theirs}, by integrated gradients", "-"
+    yield "Span F1 on MIT Restaurant's slots (preset `fast`)", ours, f"{theirs}, by integrated gradients", "-"
     for size, name in ((32, "in batches of 32"), (1, "one text at a time")):
         ratio = time_ratio("pipeline", "sst2", f"default, batch {size}")
-        yield f"Relative time, {name}", f"{ratio['median']:.2f}" if ratio else NOT_RUN, "1, with no explanation", "-"
+        yield (
+            f"Relative time on SST-2, {name}",
+            f"{ratio['median']:.2f}" if ratio else NOT_RUN,
+            "1, with no explanation",
+            "-",
+        )
