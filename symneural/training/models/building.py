@@ -7,21 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-from torch import nn
-
 from modeling_symneural.backbones.configuration_backbone import BackboneConfig
 from modeling_symneural.backbones.fast_r2d2.configuration_fast_r2d2 import FastR2D2Config
 from modeling_symneural.backbones.fast_r2d2.modeling_fast_r2d2 import FastR2D2ForPreTraining
 from modeling_symneural.backbones.latent_tree.configuration_latent_tree import LatentTreeConfig
 from modeling_symneural.classifier.configuration_symneural import SymNeuralConfig
 from modeling_symneural.classifier.modeling_symneural import BACKBONES, SymNeuralForSequenceClassification
-from modeling_symneural.heads.reason_head import ReasonHead
-from modeling_symneural.heads.yield_head import YieldHead
 from modeling_symneural.legacy.word_classes import pack_flags, token_flags
 
 from ...data import InputError
 from ...data.bracketed import bundled_texts, read_bracketed
+from .inherited_weights import copy_heads, copy_weights
 from .leaf_sources import load_encoder, load_word_vectors, start_leaves, use_encoder
 from .loading import load_config, load_tokenizer
 from .phrase_fitting import fit_phrase_parser
@@ -56,44 +52,6 @@ def _override(configs: Sequence[Any], overrides: Mapping[str, Any]) -> None:
             config.check()
     except ValueError as error:
         raise InputError(str(error)) from error
-
-
-@torch.no_grad()
-def _relabel(head: nn.Module, old: nn.Module, old_labels: Sequence[str], labels: Sequence[str]) -> None:
-    """Keep the rows of the labels that stay, and all else. A new label starts as an average old one."""
-    rows = {name: row for row, name in enumerate(old_labels)}
-    own = head.state_dict()
-    for key, previous in old.state_dict().items():
-        if key not in own:
-            continue
-        if not key.split(".")[-2].endswith(("output", "linear")):
-            own[key].copy_(previous)
-            continue
-        own[key][len(labels) :] = previous[len(old_labels) :]  # φ_T and φ_NT, where the head has them
-        for row, name in enumerate(labels):
-            own[key][row] = (
-                previous[rows[name]] if name in rows else own[key][row] + previous[: len(old_labels)].mean(0)
-            )
-
-
-def _copy_weights(model: nn.Module, source: nn.Module, name: str) -> None:
-    """Copy what both have. A part that only one has, such as a top-down encoder, is new or left behind."""
-    own = model.state_dict()
-    weights = {key: value for key, value in source.state_dict().items() if key in own}
-    if wrong := [key for key, value in weights.items() if value.shape != own[key].shape]:
-        raise InputError(f"{name}: the settings change the shape of {wrong[0]}, so its weights do not fit.")
-    model.load_state_dict(weights, strict=False)
-
-
-def _copy_heads(model: SymNeuralForSequenceClassification, old: SymNeuralForSequenceClassification) -> None:
-    """A head of another kind starts afresh, and so does a baseline head for other labels."""
-    labels, old_labels = model.config.label_names, old.config.label_names
-    for head, source in ((model.head, old.head), (model.chart_head, old.chart_head or old.head)):
-        if any(isinstance(head, kind) and isinstance(source, kind) for kind in (YieldHead, ReasonHead)):
-            assert head is not None
-            _relabel(head, source, old_labels, labels)
-        elif type(head) is type(source) and (model.config.head, labels) == (old.config.head, old_labels):
-            _copy_weights(model.head, old.head, old.name_or_path)
 
 
 def _separator(tokenizer: Any) -> int:
@@ -224,10 +182,10 @@ def build_classifier(
     backbone = model.symneural.backbone
     if isinstance(saved, SymNeuralConfig):
         old = SymNeuralForSequenceClassification.from_pretrained(name, config=saved)
-        _copy_weights(model.symneural, old.symneural, name)
-        _copy_heads(model, old)
+        copy_weights(model.symneural, old.symneural, name)
+        copy_heads(model, old)
     elif saved:
-        _copy_weights(backbone, BACKBONES[saved.model_type].from_pretrained(name, config=saved), name)
+        copy_weights(backbone, BACKBONES[saved.model_type].from_pretrained(name, config=saved), name)
     elif vectors is not None:
         backbone.get_input_embeddings().weight.data[: len(vectors)] = vectors[: inner.vocab_size]
     else:
@@ -263,7 +221,7 @@ def build_pretrainer(
         raise InputError(str(error)) from error
     if saved:
         model = FastR2D2ForPreTraining(config)
-        _copy_weights(model, FastR2D2ForPreTraining.from_pretrained(name), name)
+        copy_weights(model, FastR2D2ForPreTraining.from_pretrained(name), name)
         return model, load_tokenizer(name)
 
     config.source_model = None if tokenizer is not None else embeddings_from or config.source_model
