@@ -130,9 +130,9 @@ def test_corrections_are_learned_and_the_rest_is_not_forgotten(trained):
 def test_the_model_keeps_its_answers_on_the_texts_that_are_given(trained, tokenizer, monkeypatch, capsys):
     rows, read = [{"text": "now thanks", "spans": [[4, 10, "rain"]]}], set()
 
-    def watched(model, before, input_ids, attention_mask):
+    def watched(model, before, input_ids, attention_mask, shift):
         read.update(tokenizer.batch_decode(input_ids * attention_mask, skip_special_tokens=True))
-        return drift(model, before, input_ids, attention_mask)
+        return drift(model, before, input_ids, attention_mask, shift)
 
     monkeypatch.setattr("symneural.training.continuing.rehearsal.drift", watched)
     flags = {"model_name_or_path": trained, "max_steps": 4, "max_train_samples": 1, "disable_tqdm": True}

@@ -2,7 +2,8 @@
 
 Two things keep the change small. A row that the model has learned is left alone. And on other texts the model has to go
 on answering as it did before: with the same labels, the same nodes and the same tree. Those are the user's unlabelled
-texts, and where they are too few, texts that are made up from the rows.
+texts, and where they are too few, texts that are made up from the rows. Those of the user's texts that seem to
+have a new label learn that label instead.
 """
 
 import copy
@@ -10,7 +11,7 @@ import math
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -23,8 +24,11 @@ from modeling_symneural.text.model_inputs import pad_rows
 from modeling_symneural.text.tokenizing import tokenize
 
 from ...data import Example
+from ...data.bracketed import bundled_texts
 from ..loop.trainers import ClassificationTrainer
+from ..notices import say
 from .made_up_texts import made_up_texts
+from .new_labels import Found, added_labels, answers, find_new_labels, new_label_loss, silence
 
 _LEARNED = math.log(2)  # below this loss, a row's labels and spans are more probable than all others together
 _LABEL_WEIGHT, _NODE_WEIGHT, _SPLIT_WEIGHT = 3.0, 0.3, 0.03
@@ -47,20 +51,18 @@ def _shared_nodes(first: Forest, second: Forest) -> tuple[np.ndarray, np.ndarray
     return in_first, in_second
 
 
-def drift(model: Any, before: Any, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
-    """For each text on average, a cross-entropy that is lowest where `model` answers as `before` does."""
+def drift(model: Any, before: Any, input_ids: Tensor, attention_mask: Tensor, shift: Tensor | float = 0) -> Tensor:
+    """For each text on average, a cross-entropy that is lowest where `model` answers as `before` does.
 
-    def read(one: Any) -> tuple[Any, Any]:
-        result = one.symneural.encode(input_ids, attention_mask)
-        return result, one.head.predict(one.config, result.tree, one.head(result.tree))
-
+    `shift` is added to the logits of `model`.
+    """
     with torch.no_grad():
-        old_result, old = read(before)
-    new_result, new = read(model)
+        old_result, old = answers(before, input_ids, attention_mask)
+    new_result, new = answers(model, input_ids, attention_mask)
     if model.config.multi_label:
-        labels = F.binary_cross_entropy_with_logits(new.logits, old.logits.sigmoid(), reduction="sum")
+        labels = F.binary_cross_entropy_with_logits(new.logits + shift, old.logits.sigmoid(), reduction="sum")
     else:
-        labels = F.cross_entropy(new.logits, old.logits.softmax(1), reduction="sum")
+        labels = F.cross_entropy(new.logits + shift, old.logits.softmax(1), reduction="sum")
     in_new, in_old = _shared_nodes(new_result.tree.forest, old_result.tree.forest)
     nodes = F.cross_entropy(new.node_logits[in_new], old.node_logits[in_old].softmax(1), reduction="sum")
     total = _LABEL_WEIGHT * labels + _NODE_WEIGHT * nodes
@@ -74,14 +76,39 @@ class RehearsingTrainer(ClassificationTrainer):
 
     def __init__(self, model: Any, args: Any, given: Sequence[Sequence[int]], **kwargs: Any) -> None:
         """`given` are the user's unlabelled texts, as token ids."""
-        known = [*(row["input_ids"] for row in kwargs["train_dataset"].rows), *given]
-        self._per_step = int(np.clip(_TOKENS_PER_STEP / np.mean(list(map(len, known))), 2, _ROWS_PER_STEP))
-        self._texts = list(map(np.array, given))
-        if (lacking := self._per_step * _STEPS_PER_POOL - len(given)) > 0:
-            self._texts += made_up_texts(model, known, lacking, args.seed)
+        self._given, self._added = given, added_labels(model)
         self._before = copy.deepcopy(model).eval().requires_grad_(False).to(args.device)
+        silence(self._before, self._added)
         model.prior_scale = 0.0  # a few rows' counts say nothing of words, and the model has had its prior
         super().__init__(model, args, **kwargs)
+        self.record["rehearsed"] = True
+
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        """The texts are sorted here, where a frozen encoder's states are kept for the steps."""
+        rows = [row["input_ids"] for row in self.train_dataset.rows]
+        labels, log_recall = self._search(rows)
+        self._shift = log_recall.to(self.args.device)
+        self._found = [(text, label) for text, label in zip(self._given, labels, strict=True) if label >= 0]
+        self._texts = [np.array(text) for text, label in zip(self._given, labels, strict=True) if label < 0]
+        known = [*rows, *self._texts]
+        self._per_step = int(np.clip(_TOKENS_PER_STEP / np.mean(list(map(len, known))), 2, _ROWS_PER_STEP))
+        if (lacking := self._per_step * _STEPS_PER_POOL - len(self._texts)) > 0:
+            self._texts += made_up_texts(self.model, known, lacking, self.args.seed)
+            if self._added and not self._given:  # they keep a new label out of texts that are unlike its rows
+                ordinary = [row.text for row in bundled_texts()]
+                chosen = random.Random(self.args.seed).sample(ordinary, min(lacking, len(ordinary)))
+                self._texts += map(np.array, cast(Any, self.processing_class)(chosen)["input_ids"])
+        return super().train(*args, **kwargs)
+
+    def _search(self, rows: Sequence[Sequence[int]]) -> Found:
+        gold = torch.stack([self.train_dataset[row]["labels"] == 1 for row in range(len(rows))])
+        gold &= torch.isin(torch.arange(gold.shape[1]), torch.tensor(self._added))
+        if not (self._given and gold.any()):
+            return Found([-1] * len(self._given), torch.zeros(gold.shape[1]))
+        found = find_new_labels(self._before, self._given, rows, gold)
+        count = sum(label >= 0 for label in found.labels)
+        say(self.args, f"{count} of {len(self._given)} unlabelled texts seem to have a new label, and learn it too.")
+        return found
 
     def _encoder_leaves(self) -> list[EncoderLeaves]:
         own = [module for module in self._before.modules() if isinstance(module, EncoderLeaves)]
@@ -107,4 +134,9 @@ class RehearsingTrainer(ClassificationTrainer):
         with self._correcting():
             loss = super().compute_loss(model, {**inputs, "loss_floor": _LEARNED}, False, num_items_in_batch)
             insistence = 1 + (_LAST_ROW_WEIGHT - 1) * self.state.global_step / self.state.max_steps
-            return insistence * loss + self._share * drift(self.model, self._before, *pad_rows(texts))
+            others = drift(self.model, self._before, *pad_rows(texts), self._shift)
+            if self._found:
+                chosen = rng.permutation(len(self._found))[: self._per_step // 2]
+                found, labels = zip(*(self._found[row] for row in chosen), strict=True)
+                others = others + _LABEL_WEIGHT * new_label_loss(self.model, found, torch.tensor(labels), self._shift)
+            return insistence * loss + self._share * others

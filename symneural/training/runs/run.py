@@ -1,7 +1,5 @@
 """Resolve the flags of `symneural train` once: what the model starts from, the data, the task, and what to do."""
 
-import copy
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +10,7 @@ from ...data import Corpus, Example, InputError
 from ...data.duplicates import overlap_warning
 from ...rendering.plain import describe_corpus
 from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTrainingArguments
+from ..continuing.plan import keeps_labels, loss_warnings, with_new_labels_weighed, with_rehearsal
 from ..limits import check_flags, use_one_gpu
 from ..models.building import Start, load_start
 from ..notices import say, warn
@@ -32,11 +31,6 @@ from .task import (
     read_splits,
     task_changes,
 )
-
-_MOST_CORRECTIONS = 500  # more rows are a training set, which stands for the old one
-_REHEARSAL: dict[str, Any] = {"updates": 150, "epochs": (20, 150), "most_tokens": None, "learning_rate": None}
-_REHEARSAL |= {"tunes_encoder": False}
-_SHARDING = ("ACCELERATE_USE_FSDP", "ACCELERATE_USE_DEEPSPEED")
 
 
 @dataclass(frozen=True)
@@ -84,7 +78,7 @@ def _will_train(start: Start, data: ClassificationDataArguments, args: TreeTrain
 
 
 def _choose_task(
-    start: Start, train: Corpus | None, model_args: ClassifierArguments, nothing_label: str | None
+    start: Start, train: Corpus | None, model_args: ClassifierArguments, nothing_label: str | None, own_texts: bool
 ) -> tuple[Task, str | None]:
     """The task, and in words how it differs from that of the classifier that the run starts from."""
     if (saved := start.classifier) is None:
@@ -95,7 +89,8 @@ def _choose_task(
     old = Task(saved.label_names, saved.multi_label, saved.nothing_label)
     if train is None:
         return old, None
-    task = continued_task(train, old, model_args.problem_type, nothing_label, model_args.keep_labels)
+    keep = keeps_labels(train, model_args, own_texts)
+    task = continued_task(train, old, model_args.problem_type, nothing_label, keep)
     return task, task_changes(old, task)
 
 
@@ -115,44 +110,6 @@ def _check_settings(run: Run) -> None:
         raise InputError(
             f"A row has {most} labels; --objective full_permutation takes at most {MAX_PERMUTATION_LABELS}."
         )
-
-
-def _with_rehearsal(run: Run, same_task: bool, unlabelled: Source | None) -> Run:
-    """A few corrections are rehearsed unasked, if the model can be held to what it answered before."""
-    old, train, asked = run.start.classifier, run.corpora.get("train"), run.model_args.rehearse
-    own_texts = run.teacher is None and bool(run.data_args.unlabelled_file or unlabelled)
-    if train is None:
-        if own_texts:
-            raise InputError("This run only scores, so nothing would read --unlabelled_file.")
-        return run
-    new = copy.copy(run.start.config)
-    new.update({name: value for name, value in run.settings.items() if hasattr(new, name)})
-    same_head = (
-        old is not None
-        and old.head == new.head == "yield"
-        and (old.additive, old.gives_reasons) == (new.additive, new.gives_reasons)
-    )
-    sharded = run.args.deepspeed or run.args.fsdp or {"true"} & {os.environ.get(name) for name in _SHARDING}
-    possible = same_head and same_task and not new.needs_trees and not sharded
-    if own_texts and asked is False:
-        raise InputError("With --rehearse false and no --teacher, nothing would read --unlabelled_file.")
-    if (asked or own_texts) and not possible:
-        raise InputError(
-            f"{'--rehearse' if asked else 'Without a --teacher, --unlabelled_file'} needs a classifier of ours with "
-            "the head 'yield' to start from, whose labels and task stay as they are. It does not work with given "
-            "trees, FSDP or DeepSpeed."
-        )
-    corrections = run.data_args.train_on_spans and run.teacher is None and len(train.examples) <= _MOST_CORRECTIONS
-    if asked is None:
-        asked = own_texts or corrections
-    if not (asked and possible):
-        return run
-    others = "made-up texts. --unlabelled_file gives real ones"
-    if own_texts:
-        texts = read_unlabelled(replace(run.data_args, max_train_samples=None), unlabelled, train)
-        run, others = replace(run, rehearsed=texts.examples), f"the texts of {texts.name}"
-    summary = f"The model learns these rows, and keeps its answers on {others}."
-    return replace(run, rehearse=True, recipe=replace(run.recipe, summary=summary, **_REHEARSAL))
 
 
 def _with_held_out(run: Run) -> Run:
@@ -182,7 +139,8 @@ def _warn(run: Run) -> None:
     others = [corpus for role, corpus in run.corpora.items() if role != "train" and corpus.labelled]
     messages = [overlap_warning(train.examples, corpus.examples, corpus.name) for corpus in others]
     messages += [f"{name} has no effect in this recipe. See --recipe." for name in run.recipe.unused]
-    for message in filter(None, [*messages, None if run.start.classifier else rare_labels_warning(train)]):
+    messages += loss_warnings(run) if run.start.classifier else [rare_labels_warning(train)]
+    for message in filter(None, messages):
         warn(run.args, message)
 
 
@@ -231,7 +189,8 @@ def resolve_run(
             model_args = replace(model_args, problem_type=model_args.problem_type or "multi_label_classification")
     if train and not model_args.problem_type and not (start.classifier and start.config.multi_label):
         leave_out_strays(train)
-    task, changes = _choose_task(start, train, model_args, data_args.nothing_label)
+    own_texts = teacher is None and bool(data_args.unlabelled_file or given.get("unlabelled"))
+    task, changes = _choose_task(start, train, model_args, data_args.nothing_label, own_texts)
     settings = {"nothing_label": task.nothing_label, **overrides}
     if train:
         train.examples = train.examples[: data_args.max_train_samples]
@@ -254,7 +213,7 @@ def resolve_run(
     _check_settings(run)
     if train and (note := describe_spans(train.examples, data_args.train_on_spans)):
         say(args, note)
-    run = _with_held_out(_with_rehearsal(run, not changes, given.get("unlabelled")))
+    run = _with_held_out(with_rehearsal(run, own_texts, given.get("unlabelled")))
     if train:
         _warn(run)
-    return run
+    return with_new_labels_weighed(run)

@@ -1,0 +1,93 @@
+"""Rehearse with labels that the old model lacks, on texts that may well have them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from modeling_symneural.heads.prediction import NEVER
+from modeling_symneural.pipeline.batching import BATCH_TOKENS, batches_by_length
+from modeling_symneural.text.model_inputs import pad_rows
+
+from ..models.loading import load_config
+
+_ROWS_PER_PENALTY = 10.0  # the weight of each label in the ridge regression, whose penalty is 1
+
+
+class Found(NamedTuple):
+    """The texts that seem to have a new label.
+
+    The search misses some, which are then rehearsed without it. So what the model fits is the chance that a text has
+    the label and is found. Adding `log_recall` to its logits in training leaves it the chance of the label itself
+    (Elkan and Noto, 2008).
+    """
+
+    labels: list[int]  # for each text, or -1
+    log_recall: Tensor  # [num_labels], of the share of a new label's own rows that are found; 0 for an old label
+
+
+def added_labels(model: Any) -> list[int]:
+    """The ids of the labels that the model's checkpoint lacks."""
+    old = load_config(model.config.name_or_path).label_names
+    return [index for index, label in enumerate(model.config.label_names) if label not in old]
+
+
+@torch.no_grad()
+def silence(model: Any, labels: Sequence[int]) -> None:
+    """The model never gives these labels, and so answers as it did before it had them."""
+    model.head.output.bias[labels] -= NEVER
+
+
+def answers(model: Any, input_ids: Tensor, attention_mask: Tensor) -> tuple[Any, Any]:
+    """The backbone's result and the head's prediction, as the model's own `forward` gets them."""
+    options = {} if model.config.reads_phrase_states else {"compose": False}
+    result = model.symneural.encode(input_ids, attention_mask, **options)
+    return result, model.head.predict(model.config, result.tree, model.head(result.tree))
+
+
+@torch.no_grad()
+def _read(model: Any, texts: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
+    """Each text's likeliest label, and the mean of its leaves, from the top layer where they are an encoder's."""
+    order, labels, means = [], [], []
+    for part in batches_by_length([len(text) for text in texts], len(texts), BATCH_TOKENS):
+        result, found = answers(model, *pad_rows([texts[row] for row in part]))
+        tree, forest = result.tree, result.tree.forest
+        leaves = tree.states[: forest.num_leaves]
+        if tree.features is not None:
+            leaves = tree.features.chunk(len(model.config.backbone_config.tapped_layers), 1)[-1]
+        means += [own.float().mean(0).cpu() for own in leaves.split(np.bincount(forest.row[: len(leaves)]).tolist())]
+        order += part
+        labels += found.logits.argmax(1).tolist()
+    back = np.argsort(order)
+    return torch.tensor(labels)[back], torch.stack(means)[back]
+
+
+def find_new_labels(model: Any, texts: Sequence[Sequence[int]], rows: Sequence[Sequence[int]], gold: Tensor) -> Found:
+    """Look for the texts that have a new label. gold: [rows, num_labels], true for the rows' new labels.
+
+    A ridge regression learns the new labels from the rows and the old ones from the model's answers on the texts, with
+    the same weight for each label. Each text is then judged as if it had been left out, so its own answer has no say.
+    """
+    old_labels, vectors = _read(model, texts)
+    row, new_labels = gold.nonzero(as_tuple=True)
+    labels = torch.cat([old_labels, new_labels])
+    vectors = F.normalize(torch.cat([vectors, _read(model, rows)[1][row]]) - vectors.mean(0))
+    inputs, targets = F.pad(vectors, (0, 1), value=1.0).double(), F.one_hot(labels).double()
+    weighted = inputs * (_ROWS_PER_PENALTY / labels.bincount()[labels, None])
+    solved = torch.linalg.solve(inputs.T @ weighted + torch.eye(inputs.shape[1]), weighted.T)
+    leverage = (inputs * solved.T).sum(1, keepdim=True)
+    left_out = (inputs @ (solved @ targets) - leverage * targets) / (1 - leverage)
+    of_texts, of_rows = left_out.argmax(1).split([len(texts), len(row)])
+    hits, counts = (part.bincount(minlength=gold.shape[1]) for part in (new_labels[of_rows == new_labels], new_labels))
+    found = torch.where(torch.isin(of_texts, new_labels), of_texts, -1)
+    return Found(found.tolist(), ((hits + 1) / (counts + 1)).log())
+
+
+def new_label_loss(model: Any, texts: Sequence[Sequence[int]], labels: Tensor, shift: Tensor) -> Tensor:
+    """The cross-entropy of one label for each text. Where a text can have several, the others are left open."""
+    logits = answers(model, *pad_rows(texts))[1].logits + shift
+    log_probabilities = F.logsigmoid(logits) if model.config.multi_label else logits.log_softmax(1)
+    return F.nll_loss(log_probabilities, labels.to(logits.device))

@@ -1,0 +1,161 @@
+"""Decide how a run keeps what a classifier knows, and warn where it cannot."""
+
+from __future__ import annotations
+
+import copy
+import os
+import statistics
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ...data import Corpus, Example, InputError
+from ...data.weights import WeightedExample, weight_of
+from ..arguments import ClassifierArguments
+from ..runs.task import Source
+from ..teaching.taught_rows import read_unlabelled
+
+if TYPE_CHECKING:
+    from ..runs.run import Run
+
+_MOST_CORRECTIONS = 500  # more rows are a training set, which a rehearsal would be slow to learn
+_ENOUGH_ROWS = 20  # so many keep a label alive, as do half of those that it was learned from
+_REHEARSAL: dict[str, Any] = {"updates": 150, "epochs": (20, 150), "most_tokens": None, "learning_rate": None}
+_REHEARSAL |= {"tunes_encoder": False, "trust": 0.0}
+_SHARDING = ("ACCELERATE_USE_FSDP", "ACCELERATE_USE_DEEPSPEED")
+_SHOWN_LABELS = 10
+
+
+def keeps_labels(train: Corpus, model_args: ClassifierArguments, own_texts: bool) -> bool | None:
+    """`--keep_labels`, which goes without saying for a rehearsal, and for rows that all have the same label."""
+    one_class = len(train.label_counts()) == 1 and not train.multi_label
+    if model_args.keep_labels is None and (model_args.rehearse or own_texts or one_class):
+        return True
+    return model_args.keep_labels
+
+
+def _classes(task: Any, labels: list[str]) -> list[str]:
+    return labels if task.nothing_label is None else [*labels, task.nothing_label]
+
+
+def _named(labels: list[str]) -> str:
+    more = len(labels) - _SHOWN_LABELS
+    return ", ".join(labels[:_SHOWN_LABELS]) + (f" and {more} more" if more > 0 else "")
+
+
+def _old_and_new(run: Run) -> tuple[Any, Any]:
+    """The configs of the classifier as it was saved, and as the run changes it."""
+    new, task = copy.copy(run.start.config), run.task
+    new.update({name: value for name, value in run.settings.items() if hasattr(new, name)})
+    new.problem_type = f"{'multi' if task.multi_label else 'single'}_label_classification"
+    return run.start.classifier, new
+
+
+def _loses_head(run: Run) -> bool:
+    """Whether the head starts afresh, or reads its weights in another way."""
+    old, new = _old_and_new(run)
+    if old.head != "yield" and old.label_names != run.task.labels:
+        return True
+    return any(getattr(old, name) != getattr(new, name) for name in ("head", "additive", "gives_reasons"))
+
+
+def _can_rehearse(run: Run) -> bool:
+    if run.start.classifier is None or _loses_head(run):
+        return False
+    old, new = _old_and_new(run)
+    same_task = old.multi_label == new.multi_label and set(old.label_names) <= set(run.task.labels)
+    sharded = run.args.deepspeed or run.args.fsdp or {"true"} & {os.environ.get(name) for name in _SHARDING}
+    return same_task and new.head == "yield" and not new.needs_trees and not sharded
+
+
+def _thin_labels(run: Run) -> list[str]:
+    """The old labels that stay, and that have too few rows now to be learned from those alone."""
+    old: Any = run.start.classifier
+    record, counts = getattr(old, "training_record", None) or {}, run.corpora["train"].label_counts()
+    before = {} if record.get("rehearsed") else record.get("label_counts", {})
+    kept = [label for label in _classes(old, old.label_names) if label in _classes(run.task, run.task.labels)]
+    return [name for name in kept if counts.get(name, 0) < min(before.get(name, 2 * _ENOUGH_ROWS) / 2, _ENOUGH_ROWS)]
+
+
+def _wants_rehearsal(run: Run) -> bool:
+    """Unasked: for a few rows that are corrections, or that cannot stand for the old ones."""
+    if run.teacher is not None or len(run.corpora["train"].examples) > _MOST_CORRECTIONS:
+        return False
+    return run.data_args.train_on_spans or bool(_thin_labels(run))
+
+
+def with_rehearsal(run: Run, own_texts: bool, unlabelled: Source | None) -> Run:
+    """Hold the model to what it answered before, if that is asked for or needed.
+
+    With `own_texts` the user has given texts for that: `unlabelled`, or else those of `--unlabelled_file`.
+    """
+    train, asked = run.corpora.get("train"), run.model_args.rehearse
+    if train is None:
+        if own_texts:
+            raise InputError("This run only scores, so nothing would read --unlabelled_file.")
+        return run
+    if own_texts and asked is False:
+        raise InputError("With --rehearse false and no --teacher, nothing would read --unlabelled_file.")
+    possible = _can_rehearse(run)
+    if (asked or own_texts) and not possible:
+        raise InputError(
+            f"{'--rehearse' if asked else 'Without a --teacher, --unlabelled_file'} needs a classifier of ours with "
+            "the head 'yield' to start from, which keeps its recipe, its labels and its task. It does not work with "
+            "given trees, FSDP or DeepSpeed."
+        )
+    if asked is None:
+        asked = own_texts or (possible and _wants_rehearsal(run))
+    if not asked:
+        return run
+    others = "made-up texts. --unlabelled_file gives real ones"
+    if own_texts:
+        texts = read_unlabelled(replace(run.data_args, max_train_samples=None), unlabelled, train)
+        run, others = replace(run, rehearsed=texts.examples), f"the texts of {texts.name}"
+    summary = f"The model learns these rows, and keeps its answers on {others}."
+    return replace(run, rehearse=True, recipe=replace(run.recipe, summary=summary, **_REHEARSAL))
+
+
+def with_new_labels_weighed(run: Run) -> Run:
+    """Among many old rows, the few of a new label count as much together as those of a typical old one."""
+    old, train = run.start.classifier, run.corpora.get("train")
+    if old is None or train is None or run.rehearse or run.model_args.class_weights:
+        return run
+    counts, known = train.label_counts(), _classes(old, old.label_names)
+    typical = statistics.median(counts.get(label, 0) for label in known)
+    factors = {label: typical / count for label, count in counts.items() if label not in known and 0 < count < typical}
+    if not factors:
+        return run
+    weights = [
+        weight_of(row) * max([1, *(factors.get(label, 1) for label in row.labels or ())]) for row in train.examples
+    ]
+    mean = statistics.mean(weights)
+    rows: list[Example] = [
+        WeightedExample(**vars(row) | {"weight": weight / mean})
+        for row, weight in zip(train.examples, weights, strict=True)
+    ]
+    return replace(run, corpora=run.corpora | {"train": replace(train, examples=rows)})
+
+
+def loss_warnings(run: Run) -> list[str]:
+    """What the classifier that the run starts from may lose, unless a flag has asked for just that."""
+    if (old := run.start.classifier) is None:
+        return []
+    messages, task = [], run.task
+    dropped = [label for label in old.label_names if label not in _classes(task, task.labels)]
+    if dropped and run.model_args.keep_labels is None:
+        messages.append(f"The new model can no longer give {_named(dropped)}. --keep_labels keeps all old labels.")
+    thin = _thin_labels(run)
+    if _loses_head(run):
+        messages.append(
+            f"The head of {run.start.name} does not fit this recipe or task, so the labels are learned anew from these "
+            f"rows alone{f', which have few or none of {_named(thin)}' if thin else ''}."
+        )
+    elif thin and not run.rehearse:
+        advice = ", or pass --rehearse" if _can_rehearse(run) else ""
+        messages.append(
+            f"The model may forget {_named(thin)}, of which there are few rows or none. Add old rows{advice}."
+        )
+    elif run.rehearse and not run.rehearsed and set(task.labels) - set(old.label_names):
+        messages.append(
+            "Without the old rows or --unlabelled_file, a new label is found only in texts that are much like its rows."
+        )
+    return messages

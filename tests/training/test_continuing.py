@@ -1,0 +1,99 @@
+"""Training a classifier further: new labels, and what the old ones must not lose in silence."""
+
+import random
+import warnings
+from pathlib import Path
+
+import pytest
+from tiny import FILLERS, PHRASES, request_rows, write_jsonl
+
+import symneural
+from symneural.data.weights import weight_of
+from symneural.training.arguments import CLASSIFICATION_ARGUMENTS, parse_arguments
+from symneural.training.runs.run import resolve_run
+
+CHECKPOINTS = Path(__file__).parents[1] / "checkpoints"
+OLD = dict.fromkeys(PHRASES, 100)
+
+
+@pytest.fixture
+def plan(tmp_path):
+    """The run that continues a model on so many rows of each label, and its warnings."""
+
+    def resolve(model, counts, *flags):
+        rows = ({"text": f"{label} {n}", "label": label} for label, count in counts.items() for n in range(count))
+        data = ["--train_file", write_jsonl(tmp_path / "rows.jsonl", rows), "--output_dir", tmp_path / "out"]
+        argv = [str(item) for item in ("--model_name_or_path", model, *data, *flags)]
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            run = resolve_run(*parse_arguments(CLASSIFICATION_ARGUMENTS, argv))
+        return run, " ".join(str(warning.message) for warning in caught)
+
+    return resolve
+
+
+@pytest.mark.parametrize(
+    ("counts", "flags", "rehearses", "warning"),
+    [
+        (OLD, [], False, None),
+        (OLD | {"snow": 10}, ["--keep_labels"], False, None),
+        (dict.fromkeys(PHRASES, 3), [], True, None),
+        ({"music": 10}, [], True, None),
+        ({"music": 10}, ["--rehearse", "false"], False, "may forget book, music, rain"),
+        ({"music": 600}, [], False, "may forget book, rain"),
+        ({"snow": 10}, [], True, "Without the old rows or --unlabelled_file"),
+        ({"snow": 10, "music": 5}, ["--keep_labels"], True, "Without the old rows or --unlabelled_file"),
+        ({"snow": 50, "music": 50}, [], False, "no longer give book, rain"),
+        ({"snow": 50, "music": 50}, ["--keep_labels", "false"], False, None),
+        ({"music": 10}, ["--recipe", "values"], False, "learned anew from these rows alone, which have few"),
+        (OLD, ["--head", "root"], False, "learned anew"),
+    ],
+)
+def test_a_run_keeps_the_old_labels_or_warns(plan, trained, counts, flags, rehearses, warning):
+    run, warned = plan(trained, counts, *flags)
+    assert run.rehearse == rehearses and run.recipe.tunes_encoder <= (not rehearses)
+    assert warning in warned if warning else not warned
+
+
+@pytest.mark.parametrize(
+    ("checkpoint", "warning"),
+    [
+        ("v1/encoder_leaves", "Without the old rows"),
+        ("v1/random_root", "learned anew"),
+        ("v2/additive", "Without the old rows"),
+        ("v2/nothing_label", "Without the old rows"),
+    ],
+)
+def test_an_old_checkpoint_gets_a_new_label(checkpoint, warning):
+    old, rows = symneural.load(CHECKPOINTS / checkpoint), [{"text": "now thanks", "label": "snow"}] * 2
+    with pytest.warns(UserWarning) as caught:
+        new = symneural.train(rows, model_name_or_path=CHECKPOINTS / checkpoint, max_steps=1, disable_tqdm=True)
+    assert any(warning in str(item.message) for item in caught)
+    assert new.model.config.label_names == [*old.model.config.label_names, "snow"]
+
+
+def test_a_new_label_weighs_as_much_as_an_old_one(plan, trained):
+    rows = plan(trained, OLD | {"snow": 10}, "--keep_labels", "--validation_split", 0)[0].corpora["train"].examples
+    totals = [sum(weight_of(row) for row in rows if row.labels == (label,)) for label in (*OLD, "snow")]
+    assert totals == pytest.approx([len(rows) / 4] * 4)
+
+
+def test_a_label_is_added_from_texts_that_have_it_too(trained, capsys):
+    rng = random.Random(0)
+    snow = [{"text": f"{rng.choice(FILLERS)} umbrella {rng.choice(FILLERS)}", "labels": ["snow"]} for _ in range(150)]
+    others, test = list(request_rows(400, seed=4)), list(request_rows(80, seed=3))
+    texts = [row["text"] for row in others + snow[30:]]
+    flags = {"max_steps": 40, "learning_rate": 1e-2, "disable_tqdm": True}
+    new = symneural.train(snow[:10], model_name_or_path=trained, unlabelled_data=texts, **flags)
+    assert "seem to have a new label" in capsys.readouterr().err
+    found = symneural.compare(
+        trained, new, [{"text": row["text"], "labels": row["labels"]} for row in test + snow[10:30]]
+    )
+    assert found["labels"]["snow"]["new_recall"] > 0.8
+    assert found["scores"]["accuracy_on_shared_labels"]["change"] > -0.05
+
+
+def test_rows_that_were_rehearsed_do_not_pass_for_the_whole_training_set(plan, trained, tmp_path):
+    rows = [{"text": phrases[0], "label": label} for label, phrases in PHRASES.items()]
+    symneural.train(rows, model_name_or_path=trained, output_dir=tmp_path / "next", max_steps=1, disable_tqdm=True)
+    assert plan(tmp_path / "next", dict.fromkeys(PHRASES, 3))[0].rehearse
