@@ -28,6 +28,7 @@ from ..structures.arrays import (
     log_expm1,
     log_softmax,
     logaddexp,
+    on_host,
     padded,
     softplus,
 )
@@ -43,8 +44,8 @@ _RESTING = 4.0  # a word's `e` is its score less this, so that one that says not
 # Gap scores: those under the first are bonds, as in a phrase of up to four words. The second is that of a pair.
 _BOND, _TIGHTEST = 1.5, 0.7
 # For the label tree to show; see `standing_out`.
-_LEAST_CORE, _DEVIATIONS, _MARGIN = 1.5, 0.9, 0.5  # nats, standard deviations, nats
-_CONTRAST, _SHARPNESS = 6.0, 4.0  # the weight of a standard deviation, and that of the costs
+_LEAST_CORE, _DEVIATIONS, _MARGIN = 2.0, 0.7, 0.5  # nats, standard deviations, nats
+_CONTRAST, _SHARPNESS = 6.0, 3.0  # the weight of a standard deviation, and that of the costs
 
 
 class Evidence(NamedTuple):
@@ -104,9 +105,9 @@ def label_logits(config: SymNeuralConfig, yields: Array, empty: np.ndarray) -> A
 def standing_out(config: SymNeuralConfig, tree: Encoding, evidence: Evidence) -> Array:
     """[leaves, labels]: each word's log-odds of being shown as a core.
 
-    An encoder's vector for a word echoes its whole sentence, and evidence grows as training goes on. So a core has to
-    be well above the text's average word, or within `_MARGIN` of that. It also has to be strong in itself: a label that
-    wins because nothing speaks for another has no core.
+    An encoder's vector for a word echoes its whole sentence, and evidence grows as training goes on. So a core is a
+    word that is well above the text's average, or about as strong as its strongest. It also has to be strong in itself:
+    a label that wins because nothing speaks for another has no core.
     """
     forest, xp = tree.forest, library(evidence.words)
     words = evidence.words * config.evidence_scale * evidence.counted
@@ -114,7 +115,8 @@ def standing_out(config: SymNeuralConfig, tree: Encoding, evidence: Evidence) ->
     moments = forest.sums(xp.stack([words, words * words], 1))[beside(roots, words)]
     mean, square = halves(moments / like(tree.words[roots, None, None], words), 1)
     spread = xp.sqrt((square - mean * mean).clip(min=0) + _MARGIN**2)
-    relative = (words - mean + _MARGIN - _DEVIATIONS * (spread - _MARGIN)) / spread
+    peaks = np.maximum.reduceat(on_host(words), forest.start[forest.roots])[forest.row[: forest.num_leaves]]
+    relative = xp.maximum((words - mean) / spread - _DEVIATIONS, 1 + (words - like(peaks, words)) / _MARGIN)
     return _CONTRAST * xp.minimum(relative, (words - _LEAST_CORE) / _MARGIN)
 
 

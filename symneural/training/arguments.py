@@ -70,7 +70,7 @@ class ClassifierArguments(_ModelArguments):
     head: str | None = _setting("What reads the tree; pairs of texts take 'root'.", choices=list(HEADS))
     leaf_gru: bool | None = _setting("For a TreeLSTM preset: whether a GRU makes the leaves.")
     freeze_leaf_encoder: bool | None = _flag(
-        "True leaves the encoder as it is, which is quicker. By default 'reasons' tunes it."
+        "True is quicker. By default the recipe 'reasons' tunes the encoder, and else it is as in the preset."
     )
     top_down_layers: int | None = _setting("Layers of the top-down encoder.")
     objective: str | None = _setting(
@@ -86,7 +86,7 @@ class ClassifierArguments(_ModelArguments):
     self_supervised_weight: float | None = _setting("1 gives the paper's Eq. 6.")
     keep_labels: bool | None = _flag(
         "Whether a classifier that is trained further keeps the labels that the rows lack, and its task. "
-        "By default it does if the rows bring no new label.",
+        "By default it does if the rows bring no new label, all have one label, or are rehearsed.",
         nargs="?",
         const=True,
     )
@@ -96,7 +96,7 @@ class ClassifierArguments(_ModelArguments):
     )
     rehearse: bool | None = _flag(
         "Whether a classifier that is trained further must keep its answers on other texts. By default it must with "
-        "--train_on_spans and at most 500 rows, or with --unlabelled_file and no teacher.",
+        "--unlabelled_file and no teacher, or with at most 500 rows that have spans or too few of an old label.",
         nargs="?",
         const=True,
     )

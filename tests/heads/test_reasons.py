@@ -125,6 +125,7 @@ def test_neighbours_are_one_span_unless_a_loose_gap_parts_them():
 def test_flat_weak_evidence_has_no_span_and_flat_strong_evidence_has():
     assert shown([0.7, 1.1], [1.0, 0.8, 1.1]) == []
     assert shown([0.7, 1.1], [9.0, 9.0, 9.0]) == [(0, 3)]
+    assert shown([0.7, 1.1, 2.7], [9.0, 9.0, 9.0, 0.0]) == [(0, 3)]
 
 
 def test_no_span_has_a_small_share():

@@ -57,10 +57,11 @@ def gradients(model, inputs):
 
 
 @pytest.mark.parametrize("name", ["bert", "default"])
-def test_a_loss_over_the_logits_teaches_the_parser(tokenizer, inputs, name):
+def test_a_loss_over_the_logits_teaches_any_parser_but_that_of_phrases(tokenizer, inputs, name):
     model = classifier(tokenizer, **MODELS[name])
     torch.nn.functional.binary_cross_entropy_with_logits(model.train()(**inputs).logits, LABELS).backward()
-    assert model.symneural.backbone.parser.scorer[0].weight.grad.abs().sum() > 0
+    gradient = model.symneural.backbone.parser.scorer[0].weight.grad
+    assert gradient is None if model.config.gives_reasons else gradient.abs().sum() > 0
 
 
 def test_a_device_map_never_splits_a_backbone(model):
@@ -160,7 +161,7 @@ def test_a_token_that_takes_a_removed_ones_place_is_a_plain_word(tokenizer):
     model.resize_token_embeddings(20, mean_resizing=False)
     model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
     tree = model.symneural.encode(ids).tree
-    assert tree.forest.num_leaves == 5 and not tree.crosses_sentences.any()
+    assert tree.forest.num_leaves == 5 and max(model.config.backbone_config.stop_tokens, default=0) < 20
 
 
 def test_a_backbone_for_pretraining_is_resized(tokenizer, tmp_path):

@@ -244,7 +244,7 @@ def test_a_decoder_reads_a_token_before_the_first_word_of_each_sentence(tmp_path
     reader = Reader(tmp_path)
     assert reader.ids("play jazz") == [tokenizer.bos_token_id, *tokenizer("play jazz").input_ids]
     assert reader.words("play jazz") == ["play", "jazz"]
-    torch.testing.assert_close(reader.features("play some jazz!a")[-1], reader.features("a")[-1])
+    torch.testing.assert_close(reader.features("play " * 12 + "jazz!a a a a")[-4:], reader.features("a a a a"))
 
 
 def test_a_declared_prompt_is_read_by_the_encoder_and_is_no_word(tmp_path, tokenizer):

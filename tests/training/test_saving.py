@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import sys
@@ -147,8 +148,8 @@ def file_size_limit(size):
     [
         (0.5, ["--save_strategy", "no"], "out/model.safetensors"),
         (0.5, [], "checkpoint-1/model.safetensors"),
-        (1.2, ["--freeze_leaf_encoder", "false"], "checkpoint-1/optimizer.pt"),
-        (0.01, ["--save_strategy", "no"], "out/README.md"),
+        (1.2, ["--recipe", "values", "--freeze_leaf_encoder", "false"], "checkpoint-1/optimizer.pt"),
+        (0.01, ["--save_strategy", "no"], "out/"),
     ],
 )
 def test_a_failed_write_names_its_file_and_leaves_the_old_model(
@@ -159,7 +160,7 @@ def test_a_failed_write_names_its_file_and_leaves_the_old_model(
     argv = ["--train_file", data, "--output_dir", folder, "--overwrite_output_dir", "--max_steps", 1, *tiny_flags]
     with file_size_limit(int(share * (folder / "model.safetensors").stat().st_size)):
         message = cli_error("train", *argv, *flags)
-    assert "Cannot write" in message and f"{name}: " in message
+    assert re.search(rf"Cannot write \S*{name}[\w.]*: ", message)
     assert files(folder) == files(trained) and is_tidy(folder) and not list(folder.glob("checkpoint-*"))
 
 

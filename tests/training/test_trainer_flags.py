@@ -72,11 +72,11 @@ def test_smoothing_checkpointing_and_compiling_in_one_run(cli, tiny_flags, tmp_p
         torch.nn.Module, "compile", lambda layer, backend, **_: compiled.append((type(layer).__name__, backend))
     )
     rows = write_jsonl(tmp_path / "rows.jsonl", (row for row in request_rows(24) if len(row["labels"]) == 1))
-    argv = ["train", "--train_file", rows, "--validation_file", rows, *tiny_flags, "--leaf_layers", 1, "--max_steps", 2]
-    argv += ["--freeze_leaf_encoder", "false", "--label_smoothing_factor", 0.1, "--optim", "sgd"]
+    argv = ["train", "--train_file", rows, "--validation_file", rows, *tiny_flags, "--max_steps", 2]
+    argv += ["--freeze_leaf_encoder", "false", "--label_smoothing_factor", 0.1, "--optim", "sgd", "--leaf_layers", 2]
     cli(*argv, "--output_dir", tmp_path / "plain")
     cli(*argv, "--output_dir", tmp_path / "both", "--gradient_checkpointing", "--torch_compile_backend", "eager")
-    assert sorted(compiled) == [("BertLayer", "eager"), ("SlotLayer", "eager")]
+    assert sorted(compiled) == [("BertLayer", "eager")] * 2
     torch.testing.assert_close(*(load_file(tmp_path / name / "model.safetensors") for name in ("plain", "both")))
 
 

@@ -107,7 +107,7 @@ def test_collapse_warnings(multi_label, remedy):
 def test_a_frozen_encoder_keeps_its_first_layers_weights(train, encoder_folder):
     source, name = weights(encoder_folder), "encoder.layer.1.output.dense.weight"
     frozen, tuned = (
-        weights(train("a", "--leaf_layers", 2)),
+        weights(train("a", "--freeze_leaf_encoder", "true", "--leaf_layers", 2)),
         weights(train("b", "--freeze_leaf_encoder", "false", "--leaf_layers", 3)),
     )
     assert torch.equal(frozen[f"symneural.backbone.leaves.encoder.{name}"], source[name])
@@ -264,10 +264,11 @@ def test_a_single_class(train, cli_error, tmp_path):
 def test_fine_tuning_onto_other_labels_keeps_what_still_applies(trained):
     old = AutoModelForSequenceClassification.from_pretrained(trained)
     new, _ = build_classifier(str(trained), ["rain", "snow"], multi_label=False, top_down_layers=1)
-    assert torch.equal(new.head.output.weight[[0, 2, 3]], old.head.output.weight[[2, 3, 4]])
+    assert torch.equal(new.head.output.weight[0], old.head.output.weight[2])
+    assert torch.equal(new.head.local.output.weight[0], old.head.local.output.weight[2])
     torch.testing.assert_close(new.symneural.backbone.state_dict(), old.symneural.backbone.state_dict())
     stock = AutoModelForSequenceClassification.from_pretrained(trained, num_labels=7, ignore_mismatched_sizes=True)
-    assert stock.head.output.bias.argmax() == 8 and torch.equal(stock.head.dense.weight, old.head.dense.weight)
+    assert stock.head.output.bias.tolist() == [0] * 7 and torch.equal(stock.head.dense.weight, old.head.dense.weight)
     assert not any(weight.requires_grad for weight in stock.symneural.backbone.leaves.encoder.parameters())
 
 

@@ -162,6 +162,8 @@ class FastR2D2Config(BackboneConfig):
         super().resize_vocabulary(size, tokenizer)
         if self.token_flags is not None:
             self.token_flags = pack_flags(np.array(unpack_flags(self.token_flags)[:size]))
+        if self.stop_tokens is not None:
+            self.stop_tokens = [token for token in self.stop_tokens if token < size]
         if self.leaf_encoder_config is not None:
             self.leaf_encoder_config = self.leaf_encoder_config | {"vocab_size": size}
 

@@ -66,7 +66,10 @@ def _build_model(run: Run) -> tuple[SymNeuralForSequenceClassification, Any]:
     )
     model.config.ignore = list(as_phrases([*as_phrases(model.config.ignore), *(run.model_args.ignore or ())])) or None
     if "train" in run.corpora:
-        require_readable(model.config.backbone_config, tokenizer, [row.text for row in run.corpora["train"].examples])
+        if not run.model_args.word_vectors:  # a file of vectors is the user's own choice of words
+            require_readable(
+                model.config.backbone_config, tokenizer, [row.text for row in run.corpora["train"].examples]
+            )
         model.familiarity = None  # `_note_familiar_texts` follows training
         if model.config.ignore:
             say(run.args, describe_ignored(run.corpora["train"].examples, model.config.ignore))

@@ -19,6 +19,7 @@ from ..storage.output_folder import prepare_output
 from ..teaching.taught_rows import read_unlabelled, with_taught_rows
 from ..teaching.teacher import Teacher, find_teacher
 from .held_out import split_off
+from .ignored_phrases import as_read
 from .span_rows import check_spans, describe_spans
 from .task import (
     Source,
@@ -200,7 +201,10 @@ def resolve_run(
                 "Pairs of texts take --head root. To join the two texts instead, pass --sentence_pairs false."
             )
     flags = settings | ({} if model_args.ramp_priors else {"ramp_priors": False})
-    recipe = choose_recipe(start, train, task, flags, model_args.recipe) if train else Recipe()
+    recipe = Recipe()
+    if train:
+        read = replace(train, examples=as_read(train.examples, model_args.ignore))
+        recipe = choose_recipe(start, read, task, flags, model_args.recipe)
     settings = recipe.settings | settings
     settings |= {name: value for name, value in recipe.settings.items() if name == "objective"}  # it has read the flag
     classes = [*task.labels, task.nothing_label or ""]
