@@ -46,6 +46,7 @@ _BOND, _TIGHTEST = 1.5, 0.7
 # For the label tree to show; see `standing_out`.
 _LEAST_CORE, _DEVIATIONS, _MARGIN = 2.0, 0.7, 0.5  # nats, standard deviations, nats
 _CONTRAST, _SHARPNESS = 6.0, 3.0  # the weight of a standard deviation, and that of the costs
+_LONGEST_PHRASE = 7  # each further word costs a nat, or a sentence with many cores would be one span
 
 
 class Evidence(NamedTuple):
@@ -123,5 +124,6 @@ def standing_out(config: SymNeuralConfig, tree: Encoding, evidence: Evidence) ->
 def shown_weights(config: SymNeuralConfig, tree: Encoding, evidence: Evidence) -> tuple[Array, Array]:
     """For choosing the label tree to show: each cell's evidence and its log-weight as a span, [cells, labels] each."""
     cores = tree.forest.sums(softplus(standing_out(config, tree, evidence)) * evidence.counted)
-    bonus = span_bonus(config.word_bonus, tree.words) - NEVER * tree.empty
+    too_long = np.maximum(tree.words - _LONGEST_PHRASE, 0)
+    bonus = span_bonus(config.word_bonus, tree.words) - too_long - NEVER * tree.empty
     return cores, log_expm1(cores) + _SHARPNESS * evidence.phrases + like(bonus[:, None], cores)
