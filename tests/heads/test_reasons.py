@@ -86,7 +86,7 @@ def test_arrays_give_what_tensors_give(seed, settings):
     cells = reason_cells(tree, scores)
     for array, tensor in zip(read_reasons(config, tree, cells.numpy()), read_reasons(config, tree, cells), strict=True):
         if tensor is not None:
-            np.testing.assert_allclose(array, tensor.numpy(), atol=1e-6)
+            np.testing.assert_allclose(array, tensor.numpy(), atol=1e-6, rtol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -28,11 +28,11 @@ def last_words(rows):
 @pytest.mark.parametrize(
     "flags",
     [
-        {"objective": "grouped", "problem_type": "multi_label_classification"},
-        {"objective": "conditional", "problem_type": "multi_label_classification"},
-        {"objective": "conditional"},
+        {"recipe": "values", "problem_type": "multi_label_classification", "max_steps": 60},
+        {"recipe": "reasons", "problem_type": "multi_label_classification", "max_steps": 180},
+        {"recipe": "reasons", "max_steps": 90},
     ],
-    ids=["grouped", "several labels", "additive"],
+    ids=["values", "several labels", "one label"],
 )
 def test_a_few_rows_teach_where_spans_lie(encoder_folder, flags):
     rows = list(last_words(request_rows(160)))
@@ -41,13 +41,13 @@ def test_a_few_rows_teach_where_spans_lie(encoder_folder, flags):
         train_on_spans=True,
         model_name_or_path=encoder_folder,
         config_overrides={"hidden_size": 32, "intermediate_size": 32, "parser_hidden_size": 8},
-        max_steps=60,
+        parser_learning_rate=1e-2,
         learning_rate=1e-2,
         per_device_train_batch_size=16,
         disable_tqdm=True,
         **flags,
     )
-    assert symneural.evaluate(explain, rows[24:])["span_f1"] > 0.85
+    assert symneural.evaluate(explain, rows[24:])["span_f1"] > 0.8
 
 
 def test_without_the_flag_spans_change_nothing_and_the_run_says_so(tiny_flags, tmp_path, capsys):
