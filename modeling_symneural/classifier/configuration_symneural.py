@@ -159,6 +159,18 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         super().__init__(**kwargs)
         self.check()
 
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        """A checkpoint that is loaded for other labels keeps the thresholds of those that stay."""
+        thresholds = config_dict.get("label_thresholds")
+        count = len(config_dict.get("id2label") or ())
+        if thresholds and (kwargs.get("id2label") or kwargs.get("num_labels", count) != count):
+            names = (kwargs.get("id2label") or {}).values()
+            config_dict = config_dict | {
+                "label_thresholds": {name: thresholds[name] for name in names if name in thresholds}
+            }
+        return super().from_dict(config_dict, **kwargs)
+
     @property
     def uses_chart(self) -> bool:
         return self.chart_sum and self.head == "yield" and not self.gives_reasons and self.backbone_config.has_chart

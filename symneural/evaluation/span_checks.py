@@ -34,7 +34,7 @@ def span_checks(
         `kept_without_random_words`.
     """
     checks = {"words_in_spans": word_coverage(results)}
-    explained = [result for result in results if any(span["text"] for span in result["spans"])]
+    explained = [result for result in results if any(start < end for start, end, _ in result_spans(result))]
     rng = random.Random(seed)
     names = ("kept_by_spans_alone", "kept_without_spans", "kept_without_random_words")[: 2 + control]
     for name, texts in zip(names, zip(*(_rewritten(result, rng) for result in explained), strict=True), strict=False):

@@ -105,6 +105,8 @@ def _preset_overrides(preset: SymNeuralConfig, overrides: Mapping[str, Any]) -> 
     if settings.get("objective") == "conditional":  # only checkpoints still have it
         settings["objective"] = "reasons"
     reasons = settings.get("head", preset.head) == "yield" and settings.get("objective", preset.objective) == "reasons"
+    if preset.gives_reasons and not reasons:
+        settings.setdefault("word_bonus", 0.0)  # the preset's is for reasons
     if preset.backbone_config.parser == "phrases" and (not reasons or settings.get("self_supervised_weight")):
         return _LEARNED_TREES | settings
     return settings

@@ -28,6 +28,7 @@ _UPDATES_PER_ROOT_ROW, _MOST_TOKENS, _LEARNING_RATE, _LEAF_DROPOUT = 5.5, 700_00
 # With so many rows for each label and word of a text, the regression has half of its strength.
 _HALF_TRUST = 6.0
 _TRUSTED_SCALE = 10.0  # `evidence_scale` at full strength, at which the model is nearly that regression
+_WORD_BONUS = 0.5  # enough for "the service" to be shown with "is excellent"
 _COUNTED_ROWS = 2000
 
 
@@ -105,6 +106,8 @@ def _values(start: Start, why: str, flags: Mapping[str, Any]) -> Recipe:
     summary = f"Recipe 'values', {why}: one span for each label. --recipe reasons finds the phrases behind the labels."
     backbone, settings = start.config.backbone_config, {"objective": flags.get("objective", "grouped")}
     unused = tuple(name for name in (*_ONLY_REASONS, *_NEITHER) if name in flags)
+    if start.config.gives_reasons:
+        settings["word_bonus"] = 0.0
     if not start.config.gives_reasons or start.saved:
         return Recipe(summary, settings, unused=unused)
     frozen = backbone.contextual_leaves and backbone.freeze_leaf_encoder
@@ -119,7 +122,7 @@ def _reasons(start: Start, train: Corpus, task: Task, why: str, flags: Mapping[s
     settings: dict[str, Any] = {"objective": "reasons", "at_most_one_label": exclusive and not train.multi_label}
     new_head = not (start.classifier and start.config.gives_reasons)
     if new_head:
-        settings |= {"evidence_scale": 1.0, "span_cost": 1.0, "word_bonus": 0.0, "decoding": "consistent"}
+        settings |= {"evidence_scale": 1.0, "span_cost": 1.0, "word_bonus": _WORD_BONUS, "decoding": "consistent"}
     if not start.config.backbone_config.contextual_leaves:  # embeddings have everything to learn
         return Recipe(summary, settings, unused=unused)
 
