@@ -49,7 +49,7 @@ MOVED = {
     **_into(_TRAINING, f"{_TRAINING}.loop", "cache_replay token_budget trainers"),
     **_into(_TRAINING, f"{_TRAINING}.models", "adapters building leaf_sources loading presets"),
     **_into(_TRAINING, f"{_TRAINING}.pretraining", "conversion"),
-    **_into(_TRAINING, f"{_TRAINING}.recipes", "prior_callback recipe"),
+    **_into(_TRAINING, f"{_TRAINING}.recipes", "fixed_pairs prior_callback recipe"),
     **_into(_TRAINING, f"{_TRAINING}.runs", "classification run scoring sources span_rows task"),
     **_into(_TRAINING, f"{_TRAINING}.storage", "checkpoints output_folder saving uploads"),
     **_into(_TRAINING, f"{_TRAINING}.teaching", "taught_rows teacher teacher_answers"),
@@ -57,7 +57,7 @@ MOVED = {
     **_into(f"{_MODEL}.text", f"{_MODEL}.legacy", "word_classes"),
     f"{_MODEL}.hub.endpoint_files": f"{_MODEL}.hub.checkpoint_files",
     f"{_TRAINING}.probe": f"{_TRAINING}.recipes.regression",
-    **{f"{_TRAINING}.{name}": f"{_TRAINING}.recipes.recipe" for name in ("fixed_pairs", "span_length", "threshold")},
+    **{f"{_TRAINING}.{name}": f"{_TRAINING}.recipes.recipe" for name in ("span_length", "threshold")},
 }
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,9 @@ from ..structures.encoding import LOOSEST_GAP, Encoding
 from ..structures.forest import Forest
 from ..text.passages import passage_starts
 from ..text.trivial_trees import trivial_scores
-from ..text.words import Units, find_units, unpack_kinds
+from ..text.words import Units, find_units, unpack_kinds, word_tokens
 
-_BREAK_GAP = 100.0  # the score at an empty line, which no span can afford to cross
+_BREAK_GAP = 100.0  # the score at an empty line, which no span can afford to cross. Nor to cut its opposite.
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Batch:
     units: Units
     phrasing: Phrasing | None = None
     starts: np.ndarray | None = None  # [units], where the encoder starts afresh
+    fixed: np.ndarray | None = None  # [units], whether it makes one of `fixed_pairs` with the one before it
 
     @cached_property
     def past_end(self) -> np.ndarray:
@@ -80,6 +82,8 @@ class Batch:
 
     def phrase_scores(self, scores: Array) -> Array:
         """`text_scores` for a phrase parser, which reads whole texts."""
+        if self.fixed is not None:
+            scores = library(scores).where(beside(self.fixed[self._following], scores), -_BREAK_GAP, scores)
         at_break = self.units.after_break[self._following]
         return self.text_scores(library(scores).where(beside(at_break, scores), _BREAK_GAP, scores))
 
@@ -140,6 +144,13 @@ class Batch:
         )
 
 
+def _fixed_gaps(input_ids: np.ndarray, units: Units, pairs: list[list[list[int]]] | None) -> np.ndarray | None:
+    if not pairs:
+        return None
+    known = {(tuple(first), tuple(second)) for first, second in pairs}
+    return np.array([False, *(pair in known for pair in pairwise(word_tokens(input_ids, units)))])[units.word]
+
+
 def find_batch(config: Any, input_ids: np.ndarray, mask: np.ndarray) -> Batch:
     """`config` is the backbone's."""
     if config.token_kinds is None and config.source_model:
@@ -150,7 +161,8 @@ def find_batch(config: Any, input_ids: np.ndarray, mask: np.ndarray) -> Batch:
     kinds = unpack_kinds(config.token_kinds, config.vocab_size)
     units = find_units(input_ids, mask, kinds, whole_words=config.leaf_unit == "word")
     if config.parser == "phrases":
-        return Batch(input_ids, mask, units, starts=passage_starts(input_ids, units, set(config.stop_tokens or ())))
+        starts = passage_starts(input_ids, units, set(config.stop_tokens or ()))
+        return Batch(input_ids, mask, units, starts=starts, fixed=_fixed_gaps(input_ids, units, config.fixed_pairs))
     if not config.phrasing:
         return Batch(input_ids, mask, units)
     phrasing = find_phrasing(input_ids, units, unpack_flags(config.token_flags), config.fixed_pairs or ())

@@ -105,6 +105,7 @@ class ClassifierArguments(_ModelArguments):
         choices=["reasons", "values"],
     )
     phrases_file: str | None = _flag("Texts with [their phrases] in brackets, or a treebank, to teach the parser.")
+    bind_pairs: bool = _flag("Whether words that the training rows have only side by side stay in one span.", True)
     ignore: list[str] | None = _flag(
         "Read each text as if it lacked this phrase, such as a signature, in training and in prediction. It may be "
         "repeated, and adds to the phrases of a classifier that is trained further.",

@@ -99,6 +99,17 @@ def test_no_flag_is_ignored_in_silence(train, capsys):
     assert "belongs to --recipe values" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("bound", [True, False])
+def test_words_that_never_occur_apart_stay_in_one_span(train, tmp_path, bound):
+    data = [{"text": f"{number} x y z {number + 1}", "labels": ["signed"]} for number in range(20)]
+    data += [{"text": f"{number} now", "labels": ["plain"]} for number in range(20)]
+    config, said, _ = train(data, "--max_steps", 20, "--bind_pairs", bound)
+    assert ("2 pair(s) of words" in said) == bound == bool(config.backbone_config.fixed_pairs)
+    if bound:
+        spans = pipeline("span-explanation", model=str(tmp_path / "out"))("7 x y z 3")["spans"]
+        assert any("x y z" in span["text"] for span in spans)
+
+
 def test_a_stray_row_does_not_change_the_task_and_a_rare_label_is_named(train):
     data = [*rows(60), *rows(1, labels_per_row=2), {"text": "thanks", "labels": ["odd"]}]
     config, said, _ = train(data, "--max_steps", 1)

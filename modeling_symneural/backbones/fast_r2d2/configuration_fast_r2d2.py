@@ -47,7 +47,8 @@ class FastR2D2Config(BackboneConfig):
         token_kinds: Which tokens start, continue or are no part of a word; see `set_vocabulary`. With `None` each
             token is a word.
         stop_tokens: For the parser "phrases", the tokens after which the encoder may start a new passage.
-        phrasing, token_flags, fixed_pairs: For checkpoints of format version 2; see `legacy.word_classes`.
+        fixed_pairs: Pairs of words that no span splits, each word as its token ids. Training finds them.
+        phrasing, token_flags: For checkpoints of format version 2; see `legacy.word_classes`.
     """
 
     model_type = "fast_r2d2"

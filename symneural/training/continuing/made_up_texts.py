@@ -30,7 +30,7 @@ def _neighbours(model: Any, tokens: np.ndarray) -> np.ndarray:
     return np.concatenate(found)
 
 
-def made_up_texts(model: Any, texts: Sequence[Sequence[int]], count: int, seed: int) -> list[np.ndarray]:
+def made_up_texts(model: Any, texts: Sequence[Sequence[int] | np.ndarray], count: int, seed: int) -> list[np.ndarray]:
     """Token ids: the start of one text and the end of another, with many tokens replaced by similar ones."""
     rng = np.random.default_rng(seed)
     tokens, rows_with = np.unique(np.concatenate([np.unique(text) for text in texts]), return_counts=True)

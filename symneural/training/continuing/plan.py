@@ -129,7 +129,7 @@ def with_new_labels_weighed(run: Run) -> Run:
     ]
     mean = statistics.mean(weights)
     rows: list[Example] = [
-        WeightedExample(**vars(row) | {"weight": weight / mean})
+        WeightedExample(**vars(row) | {"weight": weight / mean})  # type: ignore[arg-type]
         for row, weight in zip(train.examples, weights, strict=True)
     ]
     return replace(run, corpora=run.corpora | {"train": replace(train, examples=rows)})

@@ -22,6 +22,7 @@ from ..loop.trainers import ClassificationTrainer
 from ..models.building import build_classifier
 from ..models.readable_texts import require_readable
 from ..notices import say, warn
+from ..recipes.fixed_pairs import find_fixed_pairs
 from ..recipes.prior_callback import SpanPriorCallback
 from ..recipes.recipe import Recipe
 from ..recipes.regression import start_from_regression
@@ -181,10 +182,23 @@ def _note_familiar_texts(run: Run, trainer: ClassificationTrainer) -> None:
         )
 
 
+def _bind_fixed_pairs(run: Run, trainer: ClassificationTrainer) -> None:
+    """A classifier that is trained further keeps its pairs, and gold spans say for themselves where a phrase ends."""
+    backbone = trainer.model.config.backbone_config
+    wanted = run.model_args.bind_pairs and not (run.start.classifier or run.data_args.train_on_spans)
+    if not wanted or backbone.parser != "phrases":
+        return
+    if pairs := find_fixed_pairs(backbone, [row["input_ids"] for row in trainer.train_dataset.rows]):
+        backbone.fixed_pairs = pairs
+        example = trainer.processing_class.decode(pairs[0][0] + pairs[0][1]).strip()
+        say(run.args, f"  {len(pairs)} pair(s) of words, such as {example!r}, never occur apart. No span splits them.")
+
+
 def _train(run: Run, trainer: ClassificationTrainer) -> dict[str, float]:
     train = run.corpora["train"].examples
     if run.recipe.summary:
         say(run.args, _describe(run, trainer.model))
+    _bind_fixed_pairs(run, trainer)
     with trainer.caching_leaves():
         if run.recipe.trust:
             start_from_regression(trainer.model, trainer.train_dataset, run.recipe.trust)
