@@ -108,14 +108,10 @@ def standing_out(config: SymNeuralConfig, tree: Encoding, evidence: Evidence) ->
 
     An encoder's vector for a word echoes its whole sentence, and evidence grows as training goes on. So a core is a
     word that is well above the text's average, or about as strong as its strongest. It also has to be strong in itself:
-    a label that wins because nothing speaks for another has no core. Nor is a mark that ends a sentence one: there an
-    encoder parks what it knows of the whole sentence.
+    a label that wins because nothing speaks for another has no core.
     """
     forest, xp = tree.forest, library(evidence.words)
     words = evidence.words * config.evidence_scale * evidence.counted
-    if stops := getattr(config.backbone_config, "stop_tokens", None):
-        is_word = [token not in stops for token in tree.word_tokens[tree.first_word[: forest.num_leaves]].tolist()]
-        words = words * like(is_word, words)[:, None]
     roots = forest.roots[forest.row[: forest.num_leaves]]
     moments = forest.sums(xp.stack([words, words * words], 1))[beside(roots, words)]
     mean, square = halves(moments / like(tree.words[roots, None, None], words), 1)
