@@ -15,7 +15,7 @@ setup(
         "symneural": ["py.typed"],
         "symneural.comparing": ["*.html"],
         "symneural.data": ["*.csv", "phrases/*"],
-        "symneural.rendering": ["*.html", "*.css", "*.js"],
+        "symneural.rendering": ["page/*"],
         "symneural.serving": ["*.html", "*.css", "*.js"],
         "symneural.hub_configs": ["*/config.json"],
     },

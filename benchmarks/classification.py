@@ -14,8 +14,8 @@ import torch
 
 from symneural.training.runs.classification import default_epochs
 
-from . import peers
 from .common import benchmark_parser, run, score_model, stored, write_examples
+from .peers import encoders
 from .tasks import TASKS
 
 SEEDS = (42, 1, 2)
@@ -39,10 +39,10 @@ SYSTEMS = {
     **{name: f"--model_name_or_path fast {flags}" for name, flags in _ABLATIONS.items()},
 }
 PEERS: dict[str, Callable[..., dict[str, Any]]] = {
-    "plain": peers.plain_encoder,
-    "plain-fast-head": partial(peers.plain_encoder, head_rate=3e-3),
-    "plain-large": partial(peers.plain_encoder, encoder=peers.LARGE_ENCODER, rate=1e-4, head_rate=1e-3),
-    "noisy-or": peers.noisy_or,
+    "plain": encoders.plain_encoder,
+    "plain-fast-head": partial(encoders.plain_encoder, head_rate=3e-3),
+    "plain-large": partial(encoders.plain_encoder, encoder=encoders.LARGE_ENCODER, rate=1e-4, head_rate=1e-3),
+    "noisy-or": encoders.noisy_or,
 }
 # What one CPU core can afford.
 _LARGE_SCHEDULE = {

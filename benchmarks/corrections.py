@@ -18,7 +18,7 @@ from symneural.evaluation.scores import result_spans
 from symneural.inference import explained, load_pipeline
 
 from .common import benchmark_parser, run, score_model, stored, write_rows
-from .tagger import token_tagger
+from .peers.tagger import token_tagger
 from .tasks import TASKS
 
 ROWS = ("0", "50", "200", "1000", "all")

@@ -21,9 +21,9 @@ from symneural.inference import explained, load_pipeline
 
 from .common import benchmark_parser, run, stored, write_examples
 from .cuts import CUTS, Cut
-from .people import agreement_with_people
-from .phrasing import phrasing_scores
-from .plain_classifiers import PLAIN_CLASSIFIERS
+from .measures.people import agreement_with_people
+from .measures.phrasing import phrasing_scores
+from .peers.plain_classifiers import PLAIN_CLASSIFIERS
 
 PRESETS = ("default", "fast", "deep")
 _TUNED = ("goemotions", "aspects", "tweets", "banking77")

@@ -23,7 +23,7 @@ from .common import benchmark_parser, stored
 from .cuts import sst2
 from .everyday import measure as train_and_score
 from .everyday import model_folder
-from .peers import ATTRIBUTED_ROWS, word_attributions
+from .peers.encoders import ATTRIBUTED_ROWS, word_attributions
 
 
 def of_trees(folder: Path, examples: list[Example]) -> dict[str, Any]:

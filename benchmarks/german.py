@@ -11,7 +11,7 @@ from symneural.inference import load_pipeline
 from .common import benchmark_parser, stored
 from .cuts import Cut
 from .everyday import scores_of, train
-from .plain_classifiers import tf_idf
+from .peers.plain_classifiers import tf_idf
 from .scripts_without_spaces import ENCODER
 
 _FILE = ReadOptions(header=False, delimiter=";", quote_char="'", text_column_names="2", label_column_name="1")

@@ -22,8 +22,8 @@ from symneural.training.models import phrase_fitting
 from .common import benchmark_parser, stored
 from .cuts import Cut, tweets
 from .everyday import explain, model_folder, train
-from .people import agreement_of_models
-from .treebank import phrases_found, read_sentences
+from .measures.people import agreement_of_models
+from .measures.treebank import phrases_found, read_sentences
 
 
 def trained(cut: Cut, folder: Path, seed: int) -> Any:

@@ -32,7 +32,7 @@ from symneural.exporting.writing import write_export
 from symneural.inference import load_pipeline
 
 from .common import benchmark_parser, stored, write_rows
-from .int8_peer import Int8Peer
+from .peers.int8 import Int8Peer
 from .speed import ALL_TASKS, pipeline_ratio, ratio, stock_pipeline, trained
 
 _TIMED, _TIMED_TEXTS = ("sst2", "banking77"), 192

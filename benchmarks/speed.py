@@ -34,7 +34,7 @@ from symneural.inference import load_pipeline
 from symneural.training import build_classifier
 
 from .common import benchmark_parser, run, stored, write_rows
-from .peers import ENCODER
+from .peers.encoders import ENCODER
 
 TASKS = {
     "sst2": ("sst2/train.tsv", "sst2/dev.tsv"),

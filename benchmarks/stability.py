@@ -20,7 +20,7 @@ from symneural.inference import explained, load_pipeline
 
 from . import classification
 from .common import benchmark_parser, parse, stored
-from .latent_trees import tree_measures
+from .papers.latent_trees import tree_measures
 
 
 def agreement(first: list[dict[str, Any]], second: list[dict[str, Any]]) -> dict[str, float]:

@@ -55,6 +55,7 @@ MOVED = {
     **_into(_TRAINING, f"{_TRAINING}.teaching", "taught_rows teacher teacher_answers"),
     **_into(f"{_MODEL}.heads", f"{_MODEL}.legacy", "additive additive_scores"),
     **_into(f"{_MODEL}.text", f"{_MODEL}.legacy", "word_classes"),
+    **_into("symneural.data", "symneural.data.labelling", "gold label_cells labels printed spans"),
     f"{_MODEL}.hub.endpoint_files": f"{_MODEL}.hub.checkpoint_files",
     f"{_TRAINING}.probe": f"{_TRAINING}.recipes.regression",
     **{f"{_TRAINING}.{name}": f"{_TRAINING}.recipes.recipe" for name in ("span_length", "threshold")},

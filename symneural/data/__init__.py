@@ -1,7 +1,7 @@
 """Read texts, labels and trees from files as people save them, and from tables in memory.
 
 A reader in `formats` gives a `Table`; `exports` flattens those of annotation tools; `columns` finds the texts and
-`gold` the labels; `corpus` puts them together. `reading` has the functions that do all this.
+`labelling` the labels; `corpus` puts them together. `reading` has the functions that do all this.
 """
 
 from .corpus import Corpus

@@ -8,12 +8,12 @@ from . import gold
 from .columns import TextReader, cannot_tell
 from .errors import InputError
 from .example import Example
-from .labels import common_spellings, label_name, sort_labels
+from .labelling.labels import common_spellings, label_name, sort_labels
+from .labelling.spans import REJECTED, Span, contradicts, gold_spans
+from .labelling.unknown_labels import unknown_labels
 from .offsets import CHARACTERS
 from .options import ReadOptions
-from .spans import REJECTED, Span, contradicts, gold_spans
 from .tables import Row, Table, listed, name_key
-from .unknown_labels import unknown_labels
 
 
 @dataclass

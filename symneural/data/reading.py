@@ -16,10 +16,10 @@ from .exports import plain_table
 from .formats import open_table
 from .formats.hub_datasets import class_names, dataset_table
 from .formats.in_memory import category_names, read_frame, read_records
-from .labels import common_spellings, label_name, sort_labels
+from .labelling.labels import common_spellings, label_name, sort_labels
+from .labelling.unknown_labels import ever_says_no, unmentioned
 from .options import ReadOptions
 from .tables import Table
-from .unknown_labels import ever_says_no, unmentioned
 
 
 def _corpus(

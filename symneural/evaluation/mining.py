@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..data import InputError
-from ..data.labels import label_name, sort_labels
+from ..data.labelling.labels import label_name, sort_labels
 
 _VARIANTS = 3
 

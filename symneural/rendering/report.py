@@ -10,7 +10,7 @@ from typing import Any
 from .palette import Palette
 from .report_rows import page_row
 
-_FOLDER = Path(__file__).parent
+_FOLDER = Path(__file__).with_name("page")
 # They run as one script, in this order.
 _SCRIPTS = (
     "elements.js", "report_data.js", "filter.js", "tree.js", "texts.js", "entries.js", "confusions.js", "labels.js",

@@ -12,7 +12,7 @@ from transformers import PreTrainedConfig
 from modeling_symneural.classifier.configuration_symneural import SymNeuralConfig
 
 from ...data import Example, InputError
-from ...data.labels import label_name
+from ...data.labelling.labels import label_name
 from ...data.tables import name_key
 from ...messages import ModelWarning
 from ...model_version import file_stamps, hub_commit

@@ -19,7 +19,7 @@ from transformers import AutoModel, AutoTokenizer, set_seed
 from modeling_symneural.backbones.fast_r2d2.encoder_passes import length_blocks
 from symneural.data import Example
 
-from .peers import ENCODER, fit_plain, label_names, plain_encoder, scores_of_labels
+from .encoders import ENCODER, fit_plain, label_names, plain_encoder, scores_of_labels
 
 _FINE_TUNING_STEPS = 375
 _MANY_ROWS = 20_000  # with more, fine-tuning takes one whole epoch

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .errors import InputError
+from ..errors import InputError
+from ..tables import name_key
 from .labels import as_flag, label_name
 from .printed import parse_printed
 from .spans import holds_spans, parse_spans
-from .tables import name_key
 from .unknown_labels import verdicts_of
 
 Cell = list[str] | str  # labels, or a string that may still hold separators; "" where the cell is empty

@@ -11,7 +11,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from scipy.special import softmax
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from .peers import ENCODER
+from .encoders import ENCODER
 
 
 def _export(folder: Path) -> None:

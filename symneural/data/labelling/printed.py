@@ -7,8 +7,8 @@ import warnings
 from itertools import accumulate
 from typing import Any
 
-from .errors import InputError
-from .limits import MAX_NESTING, check_value, too_deep
+from ..errors import InputError
+from ..limits import MAX_NESTING, check_value, too_deep
 
 _EMPTY = ("set()", "frozenset()", "character(0)", "list()")
 _CALL = re.compile(r"(?:np\.)?(?:array|tensor|frozenset|list)\(([\[{].*[\]}])(?:,\s*\w+=.*)?\)", re.DOTALL)

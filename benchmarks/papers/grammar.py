@@ -1,6 +1,6 @@
 """Does pretraining find the trees of a small grammar from its sentences alone?
 
-python -m benchmarks.grammar
+python -m benchmarks.papers.grammar
 """
 
 import random
@@ -11,7 +11,7 @@ from typing import Any
 from modeling_symneural.text.given_trees import Bracketing, parse_brackets
 from symneural.evaluation.tree_analysis import analyse_trees
 
-from .common import benchmark_parser, parse, run, stored, trivial_trees
+from ..common import benchmark_parser, parse, run, stored, trivial_trees
 
 # Words go together by kind, as they do in a language: an adjective suits its noun, and a verb its object.
 _KINDS = {

@@ -20,7 +20,7 @@ from symneural.training import build_classifier
 from symneural.training.loop.trainers import collate
 from symneural.training.runs.task import LabelledRows
 
-from .common import LABEL_SCORES
+from ..common import LABEL_SCORES
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 LARGE_ENCODER = "sentence-transformers/all-mpnet-base-v2"

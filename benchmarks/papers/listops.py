@@ -1,6 +1,6 @@
 """ListOps (Nangia and Bowman, 2018): arithmetic in which the right tree is known, and needed.
 
-    python -m benchmarks.listops [spinn-pi-nt] [rl-spinn] [st-gumbel] [--split dev] [flags of symneural train]
+    python -m benchmarks.papers.listops [spinn-pi-nt] [rl-spinn] [st-gumbel] [--split dev] [flags of symneural train]
 
 Training and dev expressions are generated here, and none of them is in the public test set.
 """
@@ -19,7 +19,7 @@ from symneural.evaluation import score_results
 from symneural.evaluation.tree_analysis import analyse_trees
 from symneural.inference import explained, load_pipeline
 
-from .common import benchmark_parser, parse, run, stored, write_rows
+from ..common import benchmark_parser, parse, run, stored, write_rows
 
 OPERATORS: dict[str, Callable[[Sequence[int]], int]] = {
     "MAX": max,

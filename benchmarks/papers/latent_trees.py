@@ -1,6 +1,6 @@
 """Tables 1 to 4 of Williams, Drozdov and Bowman (2017): accuracy on sentence pairs, and what the trees are like.
 
-    python -m benchmarks.latent_trees [PRESET ...] [--train F] [--dev F] [--test F] [--treebank F] [flags of train]
+    python -m benchmarks.papers.latent_trees [PRESET ...] [--train F] [--dev F] [--test F] [--treebank F] [FLAG ...]
 
 By default it takes the 1% sample of SNLI, the sample of the Penn Treebank, and small models. For the paper's scale,
 name the full corpora and add: --sentences 20000 --word_vectors glove.840B.300d.txt --config_overrides hidden_size=300
@@ -20,7 +20,7 @@ from symneural.evaluation import score_results
 from symneural.evaluation.tree_analysis import analyse_trees
 from symneural.inference import explained, load_pipeline
 
-from .common import benchmark_parser, parse, run, stored, trivial_trees
+from ..common import benchmark_parser, parse, run, stored, trivial_trees
 
 LEARNED = ("spinn", "spinn-nc", "st-gumbel", "rl-spinn")
 CONTROLS = {"left-branching": "left", "right-branching": "right", "balanced": "balanced", "random-trees": "random"}

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from itertools import product
 from typing import Any
 
-from .errors import InputError
-from .offsets import CHARACTERS, UTF_16, past_crlf, to_characters
+from ..errors import InputError
+from ..offsets import CHARACTERS, UTF_16, past_crlf, to_characters
+from ..tables import name_key
 from .printed import parse_printed
-from .tables import name_key
 
 Span = tuple[int, int, Any]
 

@@ -1,6 +1,6 @@
 """Draw docs/spans_curve.png from the results of benchmarks.corrections. It needs `pip install matplotlib`.
 
-python -m benchmarks.spans_curve
+python -m benchmarks.tables.spans_curve
 """
 
 from pathlib import Path
@@ -8,9 +8,9 @@ from statistics import fmean
 
 from matplotlib.figure import Figure
 
-from .tables.teaching import SPAN_ROWS, SPAN_SYSTEMS, SPAN_TASKS, span_runs
+from .teaching import SPAN_ROWS, SPAN_SYSTEMS, SPAN_TASKS, span_runs
 
-PLOT = Path(__file__).parent.parent / "docs" / "spans_curve.png"
+PLOT = Path(__file__).parents[2] / "docs" / "spans_curve.png"
 _STYLES = {"ours": ("#0072b2", "o-"), "tagger": ("#e69f00", "s--"), "lstm-tagger": ("#666666", "^:")}
 
 

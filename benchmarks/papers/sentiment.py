@@ -1,6 +1,6 @@
 """Trained on the labels of whole sentences, does a node agree with the human label of its phrase?
 
-python -m benchmarks.sentiment ["PRESET [FLAG ...]" ...]
+python -m benchmarks.papers.sentiment ["PRESET [FLAG ...]" ...]
 """
 
 import re
@@ -13,7 +13,7 @@ from typing import Any
 from symneural.data import Example
 from symneural.inference import explained, load_pipeline
 
-from .common import benchmark_parser, run, stored, write_rows
+from ..common import benchmark_parser, run, stored, write_rows
 
 POLARITY = {"0": "negative", "1": "negative", "3": "positive", "4": "positive"}  # 2 is neutral
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from .columns import ID_NAMES, LABEL_NAMES, TextReader, choose
-from .errors import InputError
-from .formats.tagged import tagged_record
+from ..columns import ID_NAMES, LABEL_NAMES, TextReader, choose
+from ..errors import InputError
+from ..formats.tagged import tagged_record
+from ..options import ReadOptions
+from ..tables import HIDDEN, Row, Table, name_key
 from .label_cells import are_numbers, read_label_cells
 from .labels import as_flag, label_name
-from .options import ReadOptions
 from .printed import parse_printed
 from .spans import REJECTED, holds_spans, parse_spans
-from .tables import HIDDEN, Row, Table, name_key
 from .unknown_labels import Verdicts, verdicts_of
 
 UNDECIDED = "with the label '-'"

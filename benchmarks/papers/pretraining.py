@@ -1,6 +1,6 @@
 """Pretrain the small preset on Wikipedia text, then score its trees and what it does for spans.
 
-python -m benchmarks.pretraining [wiki] [treebank] [restaurant] [paper-step]
+python -m benchmarks.papers.pretraining [wiki] [treebank] [restaurant] [paper-step]
 """
 
 import re
@@ -12,9 +12,9 @@ from typing import Any
 from symneural.data.treebanks import read_trees
 from symneural.evaluation.tree_analysis import without_punctuation
 
-from .common import benchmark_parser, run, score_model, stored
+from ..common import benchmark_parser, run, score_model, stored
+from ..tasks import TASKS
 from .grammar import tree_scores
-from .tasks import TASKS
 
 HELD_OUT_SENTENCES = 1000
 

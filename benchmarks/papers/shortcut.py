@@ -1,6 +1,6 @@
 """The paper's shortcut test (section 4.2): plant a rule in the training data, and see if the explanations show it.
 
-    python -m benchmarks.shortcut [sst2] [cola] [--strong_priors]
+    python -m benchmarks.papers.shortcut [sst2] [cola] [--strong_priors]
 
 Four words in a row decide the label of a further 20% of the rows. The paper adds new tokens for them; these are
 Greek letters, which the vocabulary has and the data has not.
@@ -16,8 +16,8 @@ from symneural.data import Example
 from symneural.evaluation import score_results
 from symneural.inference import explained, load_pipeline
 
-from .common import benchmark_parser, run, stored, write_examples
-from .tasks import TASKS
+from ..common import benchmark_parser, run, stored, write_examples
+from ..tasks import TASKS
 
 SHORTCUTS = {"1": "α β γ δ", "0": "ε ζ η θ"}
 TRAINING_ROWS = 10000

@@ -1,0 +1,1 @@
+"""Measures of spans and trees that only the benchmarks need."""

@@ -1,0 +1,1 @@
+"""The systems that symneural is set beside."""
