@@ -21,6 +21,7 @@ from tiny import DEVICE, make_tokenizer, write_requests
 from transformers import BertConfig, BertModel
 
 from symneural.cli import main
+from symneural.data.bracketed import bundled_texts
 
 collect_ignore = ["pretend_device.py", *["devices/test_second_device.py"] * (DEVICE.type == "cpu")]
 
@@ -57,6 +58,14 @@ def encoder_folder(tmp_path_factory, tokenizer):
     BertModel(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="module")
+def few_phrases():
+    """For tests that build many encoders, each of which would teach a parser of its own from all bundled texts."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("symneural.training.models.building.bundled_texts", lambda: bundled_texts()[::20])
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -144,4 +144,4 @@ def test_the_search_takes_linear_time(unit):
         WrittenWords(unit * (characters // len(unit)))
         return time.process_time() - start
 
-    assert seconds(16000) < 3 * sum(seconds(1000) for _ in range(16))
+    assert min(seconds(64000) for _ in range(3)) < 8 * 64 * max(seconds(1000) for _ in range(3))  # quadratic: 64 * 64

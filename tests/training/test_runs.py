@@ -44,7 +44,7 @@ def test_every_flag_that_promises_a_setting_changes_it():
 
 def test_rows_that_are_already_read_train_the_same_model(cli, requests_file, tiny_flags, tmp_path):
     flags = [*tiny_flags, "--max_steps", "2", "--max_train_samples", "40", "--shuffle_train_dataset", "--output_dir"]
-    cli("train", "--train_file", requests_file, *flags, tmp_path / "file")
+    cli("train", "--train_file", requests_file, "--validation_file", requests_file, *flags, tmp_path / "file")
     corpus = read_corpus(requests_file)
     before = copy.deepcopy(corpus)
     arguments = parse_arguments(CLASSIFICATION_ARGUMENTS, [*flags, str(tmp_path / "rows")])

@@ -27,7 +27,9 @@ SGD = ["--optim", "sgd", "--learning_rate", "0.1", "--parser_learning_rate", "0.
 
 
 def weights(folder):
-    return load_file(folder / "model.safetensors")
+    """Without the statistics for `novelty`, which magnify rounding errors."""
+    tensors = load_file(folder / "model.safetensors")
+    return {name: tensor for name, tensor in tensors.items() if not name.startswith("training_statistics")}
 
 
 def results(folder):
