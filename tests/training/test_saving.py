@@ -183,6 +183,12 @@ def test_an_overwritten_model_takes_its_scores_along_and_the_new_one_lies_there_
     assert list(folder.rglob("*.safetensors")) == [folder / "model.safetensors"]
 
 
+def test_a_run_in_bf16_reads_its_cache_of_fp16(cli, requests_file, tiny_flags, tmp_path):
+    argv = ["train", "--train_file", requests_file, "--validation_file", requests_file, "--max_steps", 1, *tiny_flags]
+    cli(*argv, "--output_dir", tmp_path, "--recipe", "reasons", "--bf16", "--use_cpu")
+    assert json.loads((tmp_path / "all_results.json").read_text())["eval_rows"] == 160
+
+
 def test_scoring_in_bf16_keeps_the_trained_weights(cli, requests_file, tiny_flags, tmp_path):
     argv = ["train", "--train_file", requests_file, "--validation_file", requests_file, "--max_steps", 1, *tiny_flags]
     cli(*argv, "--output_dir", tmp_path / "a")

@@ -29,5 +29,6 @@ class LeafCache:
             if stored.nbytes <= self.room:
                 self.room -= stored.nbytes
                 self.states.update(fresh)
-        found = torch.cat([fresh[key] if key in fresh else self.states[key] for key in keys])
+        with torch.autocast("cpu", enabled=False):  # under bf16 it refuses to join tensors of fp16
+            found = torch.cat([fresh[key] if key in fresh else self.states[key] for key in keys])
         return found.to(states.device).to(states.dtype)
