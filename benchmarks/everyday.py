@@ -16,7 +16,6 @@ from typing import Any
 from symneural.data import Example
 from symneural.evaluation import score_results
 from symneural.evaluation.span_checks import span_checks
-from symneural.evaluation.tuning import tune_pipeline, tuning_scores
 from symneural.inference import explained, load_pipeline
 
 from .common import benchmark_parser, run, stored, write_examples
@@ -25,8 +24,13 @@ from .measures.people import agreement_with_people
 from .measures.phrasing import phrasing_scores
 from .peers.plain_classifiers import PLAIN_CLASSIFIERS
 
-PRESETS = ("default", "fast", "deep")
-_TUNED = ("goemotions", "aspects", "tweets", "banking77")
+# The flags of `symneural train`.
+OURS = {
+    "default": "",
+    "frozen": "--freeze_leaf_encoder true",
+    "3-layers": "--leaf_layers 3",
+    **{preset: f"--model_name_or_path {preset}" for preset in ("fast", "deep")},
+}
 
 
 def explain(pipeline: Any, examples: Sequence[Example]) -> list[dict[str, Any]]:
@@ -42,13 +46,6 @@ def scores_of(pipeline: Any, examples: Sequence[Example], marks: Sequence[Exampl
     return scores | checks | phrasing_scores(results)
 
 
-def tuning_of(pipeline: Any, cut: Cut) -> dict[str, Any]:
-    """The test scores before and after tuning on the dev rows. It changes the pipeline."""
-    before = tuning_scores(pipeline, cut.test)
-    tune_pipeline(pipeline, cut.dev)
-    return {"before": before, "after": tuning_scores(pipeline, cut.test)}
-
-
 def train(cut: Cut, folder: Path, *flags: Any) -> dict[str, float]:
     """What the whole command costs, from reading the file to saving the model."""
     start = time.process_time()
@@ -61,23 +58,21 @@ def model_folder(work: Path, name: str, system: str, seed: int) -> Path:
     return work / f"everyday-{name}-{system}-{seed}"
 
 
-def measure(cut: Cut, folder: Path, system: str, seed: int, dev: bool, tune: bool = False) -> dict[str, Any]:
+def measure(cut: Cut, folder: Path, system: str, seed: int, dev: bool) -> dict[str, Any]:
     held_out = cut.dev if dev else cut.test
     if dev and cut.dev[0] in cut.train:
         cut = cut._replace(train=[example for example in cut.train if example not in cut.dev])
     if system in PLAIN_CLASSIFIERS:
         return PLAIN_CLASSIFIERS[system](cut.train, held_out, folder, seed)
-    costs = train(cut, folder, "--model_name_or_path", system, "--seed", seed)
-    pipeline = load_pipeline(str(folder))
-    scores: dict[str, Any] = costs | scores_of(pipeline, held_out, cut.marks)
-    return scores | {"tuning": tuning_of(pipeline, cut)} if tune and not dev else scores
+    costs = train(cut, folder, *OURS[system].split(), "--seed", seed)
+    return costs | scores_of(load_pipeline(str(folder)), held_out, cut.marks)
 
 
 def main() -> None:
     parser = benchmark_parser(__doc__)
     parser.add_argument("cuts", nargs="*", metavar="CUT", help=f"of {', '.join(CUTS)}; by default all")
     systems = ["default", *PLAIN_CLASSIFIERS]
-    parser.add_argument("--systems", nargs="+", choices=[*PRESETS, *PLAIN_CLASSIFIERS], default=systems)
+    parser.add_argument("--systems", nargs="+", choices=[*OURS, *PLAIN_CLASSIFIERS], default=systems)
     parser.add_argument("--seeds", type=int, nargs="+", default=[42])
     parser.add_argument("--dev", action="store_true", help="score the dev rows, and store nothing")
     args = parser.parse_args()
@@ -88,7 +83,7 @@ def main() -> None:
         for system in args.systems:
             for seed in args.seeds:
                 folder = model_folder(args.work, name, system, seed)
-                job = partial(measure, cut, folder, system, seed, args.dev, tune=name in _TUNED)
+                job = partial(measure, cut, folder, system, seed, args.dev)
                 if args.dev:
                     print(f"{name}, {system}, seed {seed}", job(), flush=True)
                 else:

@@ -101,13 +101,15 @@ def fine_tuned(train: Sequence[Example], held_out: Sequence[Example], folder: Pa
         schedule = {"num_train_epochs": 1, "train_sampling_strategy": "group_by_length", "seed": seed}
         return plain_encoder(train, held_out, folder, schedule)
     set_seed(seed)
+    start = time.process_time()
     names = label_names(train)
     model = MeanPooled(len(names), _multi_label(train))
     groups = [{"params": model.encoder.parameters(), "lr": 1e-4}, {"params": model.head.parameters(), "lr": 1e-2}]
     fit_plain(model, model.tokenizer, train, folder, {"max_steps": _FINE_TUNING_STEPS, "seed": seed}, groups)
+    costs = {"cpu_seconds": time.process_time() - start}
     logits = model.head(model.embed(held_out)).detach().numpy()
     chosen = logits > 0 if model.multi_label else logits == logits.max(1, keepdims=True)
-    return scores_of_labels([[names[label] for label in np.flatnonzero(row)] for row in chosen], held_out)
+    return scores_of_labels([[names[label] for label in np.flatnonzero(row)] for row in chosen], held_out) | costs
 
 
 PLAIN_CLASSIFIERS: dict[str, Callable[[Sequence[Example], Sequence[Example], Path, int], dict[str, float]]] = {

@@ -113,7 +113,7 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         at_most_one_label: bool = False,
         word_bonus: float = 0.0,
         bond_cost: float = 0.6,
-        gap_cost: float = 0.25,
+        gap_cost: float = 0.4,
         ignore: list[str] | None = None,
         target_precision: float | None = None,
         unsure_threshold: float | None = None,

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..structures.arrays import Array, beside, library, like, log_softmax, logsumexp, on_host, padded, softplus
 from ..structures.encoding import LOOSEST_GAP, Encoding
-from .decoding import best_label_tree, scored_trees
+from .decoding import ScoredTree, best_label_tree, scored_trees
 from .prediction import NEVER, Prediction
 from .reason_weights import label_logits, log_totals, log_yields, read_evidence, shown_weights
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from ..classifier.configuration_symneural import SymNeuralConfig
 
 LEAST_SHARE = 0.05  # of the evidence in a label's spans; a span with less is not drawn
+LEAST_SCORE = 0.1  # nor is a less probable one, as when another label has taken the only good phrase
 
 
 def reason_cells(tree: Encoding, scores: Array) -> Array:
@@ -37,16 +39,16 @@ def _node_logits(tree: Encoding, spans: Array) -> Array:
     return library(spans).concatenate(columns, 1)
 
 
-def _without_weak_spans(labels: list[int], evidence: np.ndarray, terminal: int) -> list[int]:
-    """One text's label tree, where each label's weakest spans are silent. evidence: [nodes, num_labels]."""
-    spans = [(evidence[node, label], node, label) for node, label in enumerate(labels) if 0 <= label < terminal]
+def _without_weak_spans(labels: list[int], tree: ScoredTree, evidence: np.ndarray) -> list[int]:
+    """One text's label tree, where the spans that say little are silent. evidence: [nodes, num_labels]."""
+    spans = [(evidence[node, label], node, label) for node, label in enumerate(labels) if 0 <= label < tree.terminal]
     totals: dict[int, float] = {}
     for weight, node, label in sorted(spans, reverse=True):
         total = totals.get(label, 0.0) + weight
-        if weight >= LEAST_SHARE * total:
+        if weight >= LEAST_SHARE * total and tree.log_probs[node, label] >= math.log(LEAST_SCORE):
             totals[label] = total
         else:
-            labels[node] = terminal
+            labels[node] = tree.terminal
     return labels
 
 
@@ -56,7 +58,7 @@ def _decode(tree: Encoding, node_logits: np.ndarray, evidence: np.ndarray, given
     trees = scored_trees(tree, log_softmax(node_logits))
     for scored, cells, labels in zip(trees, tree.forest.rows_in_preorder(), given, strict=True):
         clear = [label for label in labels if max(node_logits[cells, label].tolist()) > 0]
-        decoded[cells] = _without_weak_spans(best_label_tree(scored, clear), evidence[cells], scored.terminal)
+        decoded[cells] = _without_weak_spans(best_label_tree(scored, clear), scored, evidence[cells])
     return decoded
 
 

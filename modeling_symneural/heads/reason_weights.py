@@ -44,7 +44,7 @@ _RESTING = 4.0  # a word's `e` is its score less this, so that one that says not
 # Gap scores: those under the first are bonds, as in a phrase of up to four words. The second is that of a pair.
 _BOND, _TIGHTEST = 1.5, 0.7
 # For the label tree to show; see `standing_out`.
-_LEAST_CORE, _DEVIATIONS, _MARGIN = 2.0, 0.7, 0.5  # nats, standard deviations, nats
+_LEAST_CORE, _DEVIATIONS, _MARGIN = 2.0, 0.28, 0.5  # nats, standard deviations for each log(words), nats
 _CONTRAST, _SHARPNESS = 6.0, 3.0  # the weight of a standard deviation, and that of the costs
 _LONGEST_PHRASE = 7  # each further word costs a nat, or a sentence with many cores would be one span
 
@@ -107,8 +107,9 @@ def standing_out(config: SymNeuralConfig, tree: Encoding, evidence: Evidence) ->
     """[leaves, labels]: each word's log-odds of being shown as a core.
 
     An encoder's vector for a word echoes its whole sentence, and evidence grows as training goes on. So a core is a
-    word that is well above the text's average, or about as strong as its strongest. It also has to be strong in itself:
-    a label that wins because nothing speaks for another has no core.
+    word that is well above the text's average, or about as strong as its strongest. The bar rises with the text's
+    length, since more words pass any fixed one by chance. A core also has to be strong in itself: a label that wins
+    because nothing speaks for another has none.
     """
     forest, xp = tree.forest, library(evidence.words)
     words = evidence.words * config.evidence_scale * evidence.counted
@@ -117,7 +118,8 @@ def standing_out(config: SymNeuralConfig, tree: Encoding, evidence: Evidence) ->
     mean, square = halves(moments / like(tree.words[roots, None, None], words), 1)
     spread = xp.sqrt((square - mean * mean).clip(min=0) + _MARGIN**2)
     peaks = np.maximum.reduceat(on_host(words), forest.start[forest.roots])[forest.row[: forest.num_leaves]]
-    relative = xp.maximum((words - mean) / spread - _DEVIATIONS, 1 + (words - like(peaks, words)) / _MARGIN)
+    deviations = like(_DEVIATIONS * np.log(tree.words[roots, None]), words)
+    relative = xp.maximum((words - mean) / spread - deviations, 1 + (words - like(peaks, words)) / _MARGIN)
     return _CONTRAST * xp.minimum(relative, (words - _LEAST_CORE) / _MARGIN)
 
 

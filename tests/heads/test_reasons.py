@@ -131,10 +131,25 @@ def test_flat_weak_evidence_has_no_span_and_flat_strong_evidence_has():
 def test_no_span_has_a_small_share():
     gaps, evidence = (
         [100.0 + place for place in range(119)],
-        [6 + place / 100 if place % 4 == 0 else 0 for place in range(120)],
+        [6 + place / 1000 if place % 4 == 0 else 0 for place in range(120)],
     )
     spans = shown(gaps, evidence)
     assert 10 < len(spans) <= 1 / LEAST_SHARE and spans[-1] == (116, 117)
+
+
+def test_a_weaker_word_is_a_core_of_a_short_text_and_not_of_a_long_one():
+    evidence, gaps = [8, 0, 7, -4, 0, -4, 0, 4], [100.0 + place for place in range(400)]
+    assert shown(gaps[:7], evidence) == [(0, 1), (2, 3)]
+    assert shown(gaps[:399], [12, *(evidence * 50)[1:]]) == [(0, 1)]
+
+
+def test_a_label_whose_only_phrase_another_has_taken_gets_no_span():
+    tree, scores = trees([[100.0, 101.0, 102.0]]), torch.zeros(4, 3, dtype=torch.float64)
+    scores[0, :2] = torch.tensor([9.0, 8.0])
+    config = SymNeuralConfig(objective="reasons", num_labels=3, evidence_scale=1.0, **MULTI)
+    found = read_reasons(config, tree, reason_cells(tree, scores))
+    assert (found.logits[0] > 0).tolist() == [True, True, False]
+    assert [span[:2] for span in spans_of(tree, found)] == [(0, 1)]
 
 
 def losses(config, tree, cells, gold, **more):

@@ -28,7 +28,7 @@ _UPDATES_PER_ROOT_ROW, _MOST_TOKENS, _LEARNING_RATE, _LEAF_DROPOUT = 5.5, 700_00
 # With so many rows for each label and word of a text, the regression has half of its strength.
 _HALF_TRUST = 6.0
 _TRUSTED_SCALE = 10.0  # `evidence_scale` at full strength, at which the model is nearly that regression
-_WORD_BONUS = 0.5  # enough for "the service" to be shown with "is excellent"
+_WORD_BONUS = 0.75  # enough for "the service" to be shown with "is excellent"
 _COUNTED_ROWS = 2000
 
 
