@@ -2,7 +2,7 @@
 
     python -m benchmarks.ablation [CUT ...] [--variants "no regression" ...]
 
-To keep it affordable, each model trains on the first 1,500 rows of its cut.
+To keep it affordable, each model trains on the first 1,000 rows of its cut.
 """
 
 from contextlib import AbstractContextManager, nullcontext
@@ -19,7 +19,7 @@ from .common import benchmark_parser, stored
 from .cuts import CUTS, Cut
 from .everyday import scores_of, train
 
-_ROWS = 1500
+_ROWS = 1000
 # The flags of `symneural train`. The parts that have none are taken out by `_without`.
 VARIANTS = {
     "default": "",
@@ -29,9 +29,8 @@ VARIANTS = {
     "no bond cost": "--config_overrides bond_cost=0",
     "no gap cost": "--config_overrides gap_cost=0",
     "no word bonus": "--word_bonus 0",
-    "two layer taps": "--config_overrides leaf_taps=2",
+    "two taps, not three": "--config_overrides leaf_taps=2",
     "with a composer": "--config_overrides composer=transformer",
-    "the recipe values": "--recipe values",
 }
 
 

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from ..classifier.configuration_symneural import SymNeuralConfig
 
 LEAST_SHARE = 0.05  # of the evidence in a label's spans; a span with less is not drawn
-LEAST_SCORE = 0.1  # nor is a less probable one, as when another label has taken the only good phrase
+_LEAST_SHARE_OF_A_MARK = 0.25  # the one that ends a sentence echoes it, and is seldom a reason by itself
+LEAST_SCORE = 0.1  # a span with less is not drawn either, as when another label has taken the only good phrase
 
 
 def reason_cells(tree: Encoding, scores: Array) -> Array:
@@ -39,26 +40,36 @@ def _node_logits(tree: Encoding, spans: Array) -> Array:
     return library(spans).concatenate(columns, 1)
 
 
-def _without_weak_spans(labels: list[int], tree: ScoredTree, evidence: np.ndarray) -> list[int]:
+def _least_shares(config: SymNeuralConfig, tree: Encoding) -> np.ndarray:
+    """[cells]"""
+    if not (stops := set(getattr(config.backbone_config, "stop_tokens", None) or ())):
+        return np.full(len(tree.words), LEAST_SHARE)
+    is_mark = np.array([token in stops for token in tree.word_tokens.tolist()])
+    return np.where(is_mark[tree.first_word] & (tree.words == 1), _LEAST_SHARE_OF_A_MARK, LEAST_SHARE)
+
+
+def _without_weak_spans(labels: list[int], tree: ScoredTree, evidence: np.ndarray, least: np.ndarray) -> list[int]:
     """One text's label tree, where the spans that say little are silent. evidence: [nodes, num_labels]."""
     spans = [(evidence[node, label], node, label) for node, label in enumerate(labels) if 0 <= label < tree.terminal]
     totals: dict[int, float] = {}
     for weight, node, label in sorted(spans, reverse=True):
         total = totals.get(label, 0.0) + weight
-        if weight >= LEAST_SHARE * total and tree.log_probs[node, label] >= math.log(LEAST_SCORE):
+        if weight >= least[node] * total and tree.log_probs[node, label] >= math.log(LEAST_SCORE):
             totals[label] = total
         else:
             labels[node] = tree.terminal
     return labels
 
 
-def _decode(tree: Encoding, node_logits: np.ndarray, evidence: np.ndarray, given: list[list[int]]) -> np.ndarray:
+def _decode(
+    config: SymNeuralConfig, tree: Encoding, node_logits: np.ndarray, evidence: np.ndarray, given: list[list[int]]
+) -> np.ndarray:
     """[cells]: the best label trees. A label is placed if some span of it outweighs silence."""
-    decoded = np.empty(len(node_logits), dtype=np.int64)
+    decoded, least = np.empty(len(node_logits), dtype=np.int64), _least_shares(config, tree)
     trees = scored_trees(tree, log_softmax(node_logits))
     for scored, cells, labels in zip(trees, tree.forest.rows_in_preorder(), given, strict=True):
         clear = [label for label in labels if max(node_logits[cells, label].tolist()) > 0]
-        decoded[cells] = _without_weak_spans(best_label_tree(scored, clear), scored, evidence[cells])
+        decoded[cells] = _without_weak_spans(best_label_tree(scored, clear), scored, evidence[cells], least[cells])
     return decoded
 
 
@@ -76,5 +87,5 @@ def read_reasons(config: SymNeuralConfig, tree: Encoding, cells: Array) -> Predi
     # A rival's spans weigh at most what silence does, so they show in a node's probabilities but are never drawn.
     rivals = -softplus(-spans) + like((-softplus(-on_cpu) if config.multi_label else on_cpu)[forest.row], spans)
     node_logits = _node_logits(tree, library(spans).where(beside(is_given[forest.row], spans), spans, rivals))
-    node_labels = _decode(tree, on_host(node_logits), on_host(cores), given)
+    node_labels = _decode(config, tree, on_host(node_logits), on_host(cores), given)
     return Prediction(logits, node_logits, beside(node_labels, cells), subtrees, node_evidence=cores)

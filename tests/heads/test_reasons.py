@@ -152,6 +152,14 @@ def test_a_label_whose_only_phrase_another_has_taken_gets_no_span():
     assert [span[:2] for span in spans_of(tree, found)] == [(0, 1)]
 
 
+@pytest.mark.parametrize(("evidence", "drawn"), [([9, 9, 9, 9, 8.9], [0, 1, 2, 3]), ([9, 0, 0, 0, 8.9], [0, 4])])
+def test_a_mark_is_a_span_only_with_much_of_the_evidence(evidence, drawn):
+    tree = replace(trees([[100.0, 101.0, 102.0, 103.0]]), word_tokens=np.array([7, 8, 7, 8, 5]))
+    scores, config = torch.zeros(5, 3, dtype=torch.float64), SymNeuralConfig(objective="reasons", num_labels=3)
+    scores[:, 0], config.backbone_config.stop_tokens = torch.tensor(evidence), [5]
+    assert [span[0] for span in spans_of(tree, read_reasons(config, tree, reason_cells(tree, scores)))] == drawn
+
+
 def losses(config, tree, cells, gold, **more):
     return ReasonHead(config).row_losses(config, tree, cells, Supervision(gold, None, 1.0, None, **more))
 
