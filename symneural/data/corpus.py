@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from . import gold
 from .columns import TextReader, cannot_tell
 from .errors import InputError
 from .example import Example
+from .labelling import gold
 from .labelling.labels import common_spellings, label_name, sort_labels
 from .labelling.spans import REJECTED, Span, contradicts, gold_spans
 from .labelling.unknown_labels import unknown_labels

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from . import gold
 from .columns import TextReader
 from .corpus import Corpus, make_corpus
 from .errors import InputError
@@ -16,6 +15,7 @@ from .exports import plain_table
 from .formats import open_table
 from .formats.hub_datasets import class_names, dataset_table
 from .formats.in_memory import category_names, read_frame, read_records
+from .labelling import gold
 from .labelling.labels import common_spellings, label_name, sort_labels
 from .labelling.unknown_labels import ever_says_no, unmentioned
 from .options import ReadOptions
