@@ -116,8 +116,8 @@ from transformers import AutoModelForSequenceClassification, pipeline
 AutoModelForSequenceClassification.from_pretrained(sys.argv[1]).push_to_hub("user/model")
 pipeline("span-explanation", model=sys.argv[1]).push_to_hub("user/pipeline")
 main(["train", "--model_name_or_path", sys.argv[1], "--train_file", sys.argv[2], "--max_steps", "1", "--learning_rate",
-      "0", "--parser_learning_rate", "0", "--validation_file", sys.argv[2], "--tune", "false", "--output_dir", "out",
-      "--push_to_hub", "--hub_model_id", "user/trainer"])
+      "0", "--parser_learning_rate", "0", "--leaf_learning_rate", "0", "--validation_file", sys.argv[2], "--tune",
+      "false", "--output_dir", "out", "--push_to_hub", "--hub_model_id", "user/trainer"])
 print("null")
 """
     push_again = """

@@ -67,7 +67,7 @@ def test_the_encoder_is_tuned_above_the_parser_unless_it_is_frozen(train, tmp_pa
 
 
 def test_nothing_is_one_more_class(train, tmp_path):
-    flags = ["--nothing_label", "other", "--max_steps", 60, "--learning_rate", 1e-2]
+    flags = ["--nothing_label", "other", "--max_steps", 120, "--learning_rate", 1e-2]
     config, _, scores = train(rows(90, classes=(*PHRASES, "other")), *flags)
     assert config.at_most_one_label and config.multi_label and scores["train_accuracy"] > 0.8
     assert pipeline("span-explanation", model=str(tmp_path / "out"))("please for me now thanks")["spans"] == []
