@@ -1,7 +1,6 @@
 """Measure exports and two processes of `explain`, each beside its peer in one run.
 
     python -m benchmarks.shipping [time] [start] [agreement] [processes]
-    python -m benchmarks.shipping time --again --sst2 MODEL MODEL_OF_3_LAYERS --banking77 MODEL MODEL_OF_3_LAYERS
 
 `time` and `start` are ratios of CPU times on one thread. `processes` goes by the wall clock, so it needs two idle
 cores. In `time` the peers are plain classifiers with all six layers of MiniLM.
@@ -73,8 +72,8 @@ def times(args: argparse.Namespace) -> dict[str, Any]:
     for name in _TIMED:
         texts = [row.text for row in read_corpus(args.data / ALL_TASKS[name][1]).examples]
         texts, results[name] = texts[:: len(texts) // _TIMED_TEXTS][:_TIMED_TEXTS], {}
-        for checkpoint in getattr(args, name) or [trained(args.data, args.work, name, "default")]:
-            results[name] |= _times_of(checkpoint, peer, texts)
+        for flags in ([], ["--leaf_layers", "3"]):
+            results[name] |= _times_of(trained(args.data, args.work, name, "default", *flags), peer, texts)
     return results
 
 
@@ -129,8 +128,6 @@ def main() -> None:
     parser = benchmark_parser(__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
     parser.add_argument("--rows", type=int, default=20000, help="for the part `processes`")
-    for name in _TIMED:
-        parser.add_argument(f"--{name}", nargs="+", type=Path, metavar="MODEL", help="checkpoints for the part `time`")
     args = parser.parse_args()
     os.environ |= {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}  # also for the processes that it starts
     torch.set_num_threads(1)

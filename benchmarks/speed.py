@@ -85,19 +85,12 @@ def stock_pipeline(num_labels: int) -> Any:
     return pipeline("text-classification", model=model, tokenizer=AutoTokenizer.from_pretrained(ENCODER), device=DEVICE)
 
 
-def trained(data: Path, work: Path, name: str, preset: str) -> Path:
-    """A short run, which is enough for a parser to find trees of the usual depth."""
-    folder = work / f"speed-{name}-{preset}"
+def trained(data: Path, work: Path, name: str, preset: str, *more_flags: str) -> Path:
+    """A short run with a frozen encoder, which is enough for the usual trees and spans."""
+    folder = work / "-".join(["speed", name, preset, *more_flags])
     if not (folder / "config.json").exists():
-        flags = [
-            "--model_name_or_path",
-            preset,
-            "--shuffle_train_dataset",
-            "--max_train_samples",
-            3000,
-            "--max_steps",
-            300,
-        ]
+        flags = f"--model_name_or_path {preset} --freeze_leaf_encoder true --max_steps 300".split()
+        flags += ["--shuffle_train_dataset", "--max_train_samples", "3000", *more_flags]
         run("train", folder, "--train_file", data / ALL_TASKS[name][0], *flags)
     return folder
 
