@@ -23,9 +23,6 @@ not by a verb such as "book".
 In multi-label data, labels that most texts have come together, and single words cannot tell them apart: "boston" goes
 with both origin and destination. For such a label, a word's doubt falls to that of its pair with a commoner neighbour
 ("to boston"), smoothed with three rows of the word's own doubt.
-
-Until the priors have risen, multi-label training also bars common words from spans at random. Without that, the seed
-decides whether a slot settles on its value or on a cue that always comes with it, as "add" comes with a playlist.
 """
 
 from collections.abc import Iterable, Sequence
@@ -43,8 +40,6 @@ _DOUBT_GAIN = 10  # a common word escapes its cost only if it all but proves the
 _RARE, _COMMON = -3, -1  # log10 of the share of rows that hold a word of commonness 0 and 1
 _USUAL = 0.5  # the share of rows above which a label counts as one that most texts have
 _SAYS_NOTHING = 1.0  # the highest doubt
-_BARRED_SHARE = 0.3  # how often the commonest words are barred at first
-_BARRED_COST = 8.0  # finite, since a label may have no other word
 
 
 class _Counts:
@@ -99,20 +94,11 @@ class WordCosts:
         paired = multi_label and len(self._usual) and max(map(len, texts)) > 1
         self._pairs = _Counts([_pairs(text) for text in texts], gold[:, self._usual]) if paired else None
         self._rows, self._commonness = rows, commonness
-        self._barred = _BARRED_SHARE * commonness[:, 0] ** 2 * multi_label
         self._lacking, self._doubt = lacking[:, self._usual], doubt[:, self._usual]
-
-    def _index(self, tokens: np.ndarray) -> np.ndarray:
-        return np.minimum(np.searchsorted(self.tokens, tokens), len(self.tokens) - 1)
-
-    def chance_of_bar(self, tokens: np.ndarray) -> np.ndarray:
-        """[tokens], at the start of training."""
-        index = self._index(tokens)
-        return self._barred[index] * (self.tokens[index] == tokens)
 
     def of(self, tokens: np.ndarray, starts: Sequence[int] | np.ndarray = ()) -> np.ndarray:
         """[tokens, num_labels]; 0 for a token that the training set lacks. starts: the tokens that begin a text."""
-        index = self._index(tokens)
+        index = np.minimum(np.searchsorted(self.tokens, tokens), len(self.tokens) - 1)
         rows, costs = self._rows[index] * (self.tokens[index] == tokens), self.costs[index]
         if self._pairs is not None:
             pair_rows, _, pair_doubt = self._pairs.of(_pairs(tokens))
@@ -122,21 +108,6 @@ class WordCosts:
             np.minimum.at(doubt, rarer, _smoothed(pair_doubt, pair_rows, doubt[rarer]))
             costs[:, self._usual] = _multi_label_costs(self._lacking[index], self._commonness[index], doubt)
         return costs * (rows > 0)[:, None]
-
-
-def _charged(scores: NodeScores, cost: np.ndarray) -> NodeScores:
-    return replace(
-        scores, labels=scores.labels - torch.as_tensor(cost, dtype=scores.labels.dtype, device=scores.labels.device)
-    )
-
-
-def with_barred_words(scores: NodeScores, encoding: Encoding, chances: np.ndarray) -> NodeScores:
-    """Bar each word with its chance [words], and charge every cell that holds a barred word for its task labels."""
-    if not chances.any():
-        return scores
-    barred = np.pad(np.cumsum(torch.rand(len(chances), device="cpu").numpy() < chances), (1, 0))
-    holds_one = barred[encoding.first_word + encoding.words] > barred[encoding.first_word]
-    return _charged(scores, _BARRED_COST * holds_one[:, None])
 
 
 def with_span_prior(
@@ -153,4 +124,7 @@ def with_span_prior(
         each = costs.of(encoding.word_tokens, encoding.first_word[forest.roots])
         totals = np.pad(each.cumsum(0, dtype=np.float64), ((1, 0), (0, 0)))
         cost = cost + word_prior * (totals[encoding.first_word + words] - totals[encoding.first_word])
-    return _charged(scores, cost / words[forest.roots][forest.row, None])
+    cost = cost / words[forest.roots][forest.row, None]
+    return replace(
+        scores, labels=scores.labels - torch.as_tensor(cost, dtype=scores.labels.dtype, device=scores.labels.device)
+    )

@@ -16,7 +16,7 @@ from .gold_spans import WordMarks, agreeing, with_bonus
 from .head import Cells, Head, Prediction, Supervision, read_on_host
 from .objectives import full_permutation_loss, grouped_loss, leaving_open, neutral_loss, paper_loss, presence_loss
 from .prediction import span_bonus, without_empty_texts
-from .span_prior import with_barred_words, with_span_prior
+from .span_prior import with_span_prior
 from .yield_dp import NodeScores, nothing_outside, single_label_logits
 from .yield_reading import node_scores, read_prediction, text_logits
 
@@ -78,9 +78,6 @@ class YieldHead(Head):
     def with_prior(
         self, config: SymNeuralConfig, encoding: Encoding, scores: NodeScores, target: Supervision
     ) -> NodeScores:
-        if self.training and target.word_costs is not None:
-            chances = target.word_costs.chance_of_bar(encoding.word_tokens) * (1 - target.prior_scale)
-            scores = with_barred_words(scores, encoding, chances)
         priors = config.length_prior * target.prior_scale, config.word_prior * target.prior_scale
         return with_span_prior(scores, encoding, *priors, target.word_costs)
 

@@ -8,7 +8,7 @@ import torch
 from brute_force import Case
 
 from modeling_symneural.heads.objectives import full_permutation_loss, grouped_loss, paper_loss
-from modeling_symneural.heads.span_prior import WordCosts, with_barred_words, with_span_prior
+from modeling_symneural.heads.span_prior import WordCosts, with_span_prior
 from modeling_symneural.heads.yield_dp import (
     NodeScores,
     label_presence,
@@ -204,20 +204,3 @@ def test_500_words_and_200_labels_in_float32(name, shape):
     assert 100 < before < 1e4 and gradient.isfinite().all()
     assert (gradient.sum(0)[:200][gold[0]] < -0.5).all()
     assert loss(logits.detach() - gradient) < before
-
-
-def test_a_barred_word_takes_the_labels_from_exactly_the_cells_that_hold_it(case):
-    forest, before = case.forest, case.scores()
-    encoding = Encoding(forest, None, None, forest.end - forest.start, forest.start, None)
-    chances = (np.arange(forest.num_leaves) == 1).astype(float)
-    after = with_barred_words(before, encoding, chances)
-    holds_it = torch.as_tensor((forest.start <= 1) & (forest.end > 1))
-    assert ((after.labels - before.labels).exp()[holds_it] < 1e-3).all()
-    assert torch.equal(after.labels[~holds_it], before.labels[~holds_it]) and torch.equal(after.silent, before.silent)
-
-
-@pytest.mark.parametrize("multi_label", [False, True])
-def test_only_common_words_of_multi_label_data_are_barred(multi_label):
-    cue, name, unseen = 1, 100, 9999
-    costs = WordCosts([([cue, name + row], [0]) for row in range(1000)], 2, multi_label)
-    assert costs.chance_of_bar(np.array([cue, name, unseen])) == pytest.approx([0.3 * multi_label, 0, 0])
