@@ -29,31 +29,27 @@ def score_of(cut: str, system: str = "default") -> str:
 
 @table
 def everyday() -> Rows:
-    yield "Data", "symneural", *_PEERS.values(), "CPU seconds", "The fine-tuned peer's", "GiB"
+    yield "Data", "symneural", *_PEERS.values(), "CPU seconds", "GiB"
     for cut, name in CUTS.items():
-        seconds = (number(run_of(cut, system), "cpu_seconds") for system in ("default", "fine-tuned"))
-        costs = *seconds, number(run_of(cut), "peak_gib", 1)
+        costs = number(run_of(cut), "cpu_seconds"), number(run_of(cut), "peak_gib", 1)
         yield name, *(score_of(cut, system) for system in ("default", *_PEERS)), *costs
 
 
 @table
-def quicker() -> Rows:
-    yield "Data", "Default", "`--leaf_layers 3`", "`--freeze_leaf_encoder true`", "CPU seconds of each"
-    systems = ("default", "3-layers", "frozen")
+def three_layers() -> Rows:
+    yield "Data", "Default", "`--leaf_layers 3`"
     for cut, name in CUTS.items():
-        if all(run_of(cut, system) for system in systems):
-            seconds = ", ".join(number(run_of(cut, system), "cpu_seconds") for system in systems)
-            yield name, *(score_of(cut, system) for system in systems), seconds
+        if run_of(cut, "3-layers"):
+            yield name, score_of(cut), score_of(cut, "3-layers")
 
 
 @table
 def ablation() -> Rows:
-    yield "Variant", "Tweets: accuracy", "Word F1", "Run F1", "Banking77: accuracy", "Spans alone", "Without the spans"
-    results = load("ablation")
-    for variant in sorted({name.split(", ", 1)[1] for name in results}):
-        tweets, banking = (results.get(f"{cut}, {variant}", {}) for cut in ("tweets", "banking77"))
-        checks = percents(banking, "accuracy", "kept_by_spans_alone", "kept_without_spans")
-        yield variant.capitalize(), *percents(tweets, "accuracy", "word_f1", "run_f1"), *checks
+    yield "Data", "Variant", "Accuracy", "Spans alone", "Without the spans", "Word F1", "Run F1"
+    for name, result in load("ablation").items():
+        cut, variant = name.split(", ", 1)
+        marks = percents(result, "word_f1", "run_f1") if "word_f1" in result else ["-", "-"]
+        yield CUTS[cut], variant, *percents(result, "accuracy", "kept_by_spans_alone", "kept_without_spans"), *marks
 
 
 @table
