@@ -36,20 +36,21 @@ def everyday() -> Rows:
 
 
 @table
-def three_layers() -> Rows:
-    yield "Data", "Default", "`--leaf_layers 3`"
+def quicker() -> Rows:
+    yield "Data", "Default", "`--leaf_layers 3`", "`--freeze_leaf_encoder true`", "Its CPU seconds"
     for cut, name in CUTS.items():
         if run_of(cut, "3-layers"):
-            yield name, score_of(cut), score_of(cut, "3-layers")
+            scores = (score_of(cut, system) for system in ("default", "3-layers", "frozen"))
+            yield name, *scores, number(run_of(cut, "frozen"), "cpu_seconds")
 
 
 @table
 def ablation() -> Rows:
-    yield "Data", "Variant", "Accuracy", "Spans alone", "Without the spans", "Word F1", "Run F1"
+    yield "Data", "Variant", "Accuracy", "Words in spans", "Without the spans", "Word F1", "Run F1"
     for name, result in load("ablation").items():
         cut, variant = name.split(", ", 1)
         marks = percents(result, "word_f1", "run_f1") if "word_f1" in result else ["-", "-"]
-        yield CUTS[cut], variant, *percents(result, "accuracy", "kept_by_spans_alone", "kept_without_spans"), *marks
+        yield CUTS[cut], variant, *percents(result, "accuracy", "words_in_spans", "kept_without_spans"), *marks
 
 
 @table
