@@ -131,7 +131,10 @@ pipeline("span-explanation", model="user/model", trust_remote_code=True).push_to
         code = WITHOUT_THE_PACKAGE + MEASURE
         first = run_python(code + push_again + report, tmp_path / "home2", "model", "trainer", **online)
         second = run_python(code + report, tmp_path / "home3", "again", "pipeline", **online)
-    assert_results_close(first + second, [measure(trained)] * 4)  # the trainer fits `novelty` anew, with other rounding
+    expected = measure(trained)
+    assert [first[0], second[1]] == [expected] * 2
+    assert second[0] == first[1]
+    assert_results_close(first[1], expected)  # the trainer fits `novelty` anew, with other rounding
     assert all(b"requests.jsonl (160 rows)" in files["README.md"] for files in hub.repos.values())
 
 
