@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -57,10 +58,10 @@ def load_encoder(name: str, layers: int | None, loaded: Any = None) -> Any:
         return AutoModel.from_pretrained(name, config=config, dtype=torch.float32)
 
 
-@torch.no_grad()
 def _extend_vocabulary(encoder: Any, source: Any, prompt: str) -> Any:
     """The `everyday_tokenizer` of `source`. The encoder gets an embedding for each new token, made from old ones."""
 
+    @cache
     def pieces(text: str) -> list[int]:
         return source(text, add_special_tokens=False)["input_ids"]
 
@@ -74,7 +75,7 @@ def _extend_vocabulary(encoder: Any, source: Any, prompt: str) -> Any:
 
     known, added = source.get_vocab(), tokenizer.get_added_vocab()
     size = max(max(added.values()) + 1, encoder.get_input_embeddings().num_embeddings)
-    table = encoder.resize_token_embeddings(size, mean_resizing=False).weight
+    table = encoder.resize_token_embeddings(size, mean_resizing=False).weight.detach().numpy()
     meanings = emoji_words() | {LINK_TOKEN: _LINK_WORDS}
     for token in added.keys() - known.keys():
         if token in copies:
