@@ -12,7 +12,7 @@ demo: install
 	$(BIN)/symneural demo --output_dir demo-model --overwrite_output_dir
 
 test: install
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # First a checkpoint goes from the pinned libraries to the oldest and back. Then the package itself runs on those.
 test-oldest: $(OLDEST)/.installed

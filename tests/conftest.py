@@ -11,6 +11,7 @@ os.environ["OMP_NUM_THREADS"] = "1"
 if (os.environ.get("SYMNEURAL_DEVICE") or "cpu") == "cpu":  # or else training and the pipeline would take a GPU
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
+import gc
 import shutil
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from transformers import BertConfig, BertModel
 from symneural.cli import main
 from symneural.data.bracketed import bundled_texts
 
+PARSER_TEXTS = "symneural.training.models.building.bundled_texts"
 collect_ignore = ["pretend_device.py", *["devices/test_second_device.py"] * (DEVICE.type == "cpu")]
 
 
@@ -32,6 +34,10 @@ def pytest_sessionstart():
         torch.zeros(1, device=DEVICE)
     except (AssertionError, RuntimeError) as error:
         raise pytest.UsageError(f"SYMNEURAL_DEVICE={DEVICE} cannot be used: {error}") from error
+
+
+def pytest_collection_finish():
+    gc.freeze()  # each training run collects garbage, and need not search the libraries for it
 
 
 @pytest.fixture(scope="session")
@@ -60,12 +66,19 @@ def encoder_folder(tmp_path_factory, tokenizer):
     return folder
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session", autouse=True)
 def few_phrases():
-    """For tests that build many encoders, each of which would teach a parser of its own from all bundled texts."""
+    """Each new model reads the bundled texts for its parser, which takes longer than most tests' training."""
+    texts = bundled_texts()[::20]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("symneural.training.models.building.bundled_texts", lambda: bundled_texts()[::20])
+        patch.setattr(PARSER_TEXTS, lambda: texts)
         yield
+
+
+@pytest.fixture
+def all_phrases(monkeypatch):
+    """For a test of the parser, or one that compares its models with those of another process."""
+    monkeypatch.setattr(PARSER_TEXTS, bundled_texts)
 
 
 @pytest.fixture(scope="session")

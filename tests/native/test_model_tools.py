@@ -11,7 +11,6 @@ from transformers import AutoConfig, AutoModel, AutoModelForPreTraining, AutoMod
 from modeling_symneural import FastR2D2ForPreTraining
 from symneural.training import build_classifier
 
-pytestmark = pytest.mark.usefixtures("few_phrases")
 LABELS = torch.eye(3)[torch.arange(len(TEXTS)) % 3]
 ENCODER = {"hidden_size": 8, "num_attention_heads": 2, "intermediate_size": 11, "num_hidden_layers": 2}
 MODELS = {

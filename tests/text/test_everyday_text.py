@@ -36,7 +36,6 @@ from symneural.training.models.everyday_tokenizer import LINK_TOKEN
 from symneural.training.models.prompts import encoder_prompt
 from symneural.training.models.readable_texts import MULTILINGUAL_ENCODER, require_readable
 
-pytestmark = pytest.mark.usefixtures("few_phrases")
 SIZES = {"hidden_size": 12, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 11}
 CHINESE = "这个手机的电池很差"
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import torch
 from safetensors.torch import load_file
 from tiny import request_rows, write_jsonl
@@ -66,6 +67,7 @@ def assert_same_run(first, second, names):
     torch.testing.assert_close(*({name: values[name] for name in names} for values in scores), atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.usefixtures("all_phrases")
 def test_classification_equals_one_process_on_the_joined_batch(cli, encoder_folder, tmp_path):
     words = [{"text": "jazz", "labels": ["music"]}, {"text": "rain", "labels": []}] * 2
     rows = [{"text": row["text"], "labels": row["labels"]} for row in request_rows(12)]
