@@ -23,6 +23,7 @@ from .encoders import ENCODER, fit_plain, label_names, plain_encoder, scores_of_
 
 _FINE_TUNING_STEPS = 375
 _MANY_ROWS = 20_000  # with more, fine-tuning takes one whole epoch
+_MANY_WORDS, _LONG_TEXT_EPOCHS = 100, 3  # with more words in a text, it takes the `Trainer`'s usual epochs
 
 
 def _texts(examples: Sequence[Example]) -> list[str]:
@@ -105,7 +106,9 @@ def fine_tuned(train: Sequence[Example], held_out: Sequence[Example], folder: Pa
     names = label_names(train)
     model = MeanPooled(len(names), _multi_label(train))
     groups = [{"params": model.encoder.parameters(), "lr": 1e-4}, {"params": model.head.parameters(), "lr": 1e-2}]
-    fit_plain(model, model.tokenizer, train, folder, {"max_steps": _FINE_TUNING_STEPS, "seed": seed}, groups)
+    long_texts = np.mean([len(text.split()) for text in _texts(train)]) > _MANY_WORDS
+    length = {"num_train_epochs": _LONG_TEXT_EPOCHS} if long_texts else {"max_steps": _FINE_TUNING_STEPS}
+    fit_plain(model, model.tokenizer, train, folder, length | {"seed": seed}, groups)
     costs = {"cpu_seconds": time.process_time() - start}
     logits = model.head(model.embed(held_out)).detach().numpy()
     chosen = logits > 0 if model.multi_label else logits == logits.max(1, keepdims=True)
