@@ -94,14 +94,10 @@ def test_text_is_coloured_only_in_a_terminal(trained, cli, monkeypatch):
     monkeypatch.setenv("TERM", "xterm-256color")
     for name in ("NO_COLOR", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
-    plain = cli("explain", trained, "please play jazz now", "thanks", "--tree", "--details")
-    assert (
-        "\x1b" not in plain
-        and "  music  " in plain
-        and "(no label)" in plain
-        and "(split)" in plain
-        and "φ" not in plain
-    )
+    two_labels = "book a table and play some jazz"  # its root must split, whatever the tree
+    plain = cli("explain", trained, two_labels, "thanks", "--tree", "--details")
+    assert "\x1b" not in plain and "φ" not in plain
+    assert "  music  " in plain and "(no label)" in plain and "(split)" in plain
     assert "  top words for music: " in plain
     monkeypatch.setattr(type(sys.stdout), "isatty", lambda self: True)
     assert "\x1b[" in cli("explain", trained, "please play jazz now")

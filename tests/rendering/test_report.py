@@ -228,7 +228,7 @@ def test_on_a_phone_nothing_overflows_and_a_tree_opens_at_its_labelled_node(brow
 def test_a_spans_bar_stays_on_the_line_of_its_label(browser, page):
     page([marked("a " * words + "[the *delay*|late_delivery 1]") | {"tree": []} for words in range(20)], phone=True)
     lines = browser.execute_script(
-        "return Array.from(document.querySelectorAll('.tag'), e => e.getClientRects().length)"
+        "return Array.from(document.querySelectorAll('[data-label] .tag'), e => e.getClientRects().length)"
     )
     assert lines == [1] * 20
 
