@@ -98,11 +98,11 @@ def regression(train: Sequence[Example], held_out: Sequence[Example], folder: Pa
 
 def fine_tuned(train: Sequence[Example], held_out: Sequence[Example], folder: Path, seed: int) -> dict[str, float]:
     """All of MiniLM at 1e-4 under a mean-pooled head at 1e-2. With many rows, one epoch of the stock classifier."""
+    start = time.process_time()
     if len(train) > _MANY_ROWS:
         schedule = {"num_train_epochs": 1, "train_sampling_strategy": "group_by_length", "seed": seed}
-        return plain_encoder(train, held_out, folder, schedule)
+        return plain_encoder(train, held_out, folder, schedule) | {"cpu_seconds": time.process_time() - start}
     set_seed(seed)
-    start = time.process_time()
     names = label_names(train)
     model = MeanPooled(len(names), _multi_label(train))
     groups = [{"params": model.encoder.parameters(), "lr": 1e-4}, {"params": model.head.parameters(), "lr": 1e-2}]
