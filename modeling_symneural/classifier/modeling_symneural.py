@@ -147,6 +147,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
 
     Attributes:
         prior_scale: Multiplies `config.length_prior` and `config.word_prior`. Training raises it from 0 to 1.
+            Below 1, spans of common words cost more; see `span_prior`.
         word_costs: The training set's counts, without which `config.word_prior` has no effect. They are not saved.
         class_weights: `[num_labels + 1]`, the weight in the loss of a row with that label and, last, with none. A row
             with several labels takes the largest. They are not saved either.

@@ -23,6 +23,10 @@ not by a verb such as "book".
 In multi-label data, labels that most texts have come together, and single words cannot tell them apart: "boston" goes
 with both origin and destination. For such a label, a word's doubt falls to that of its pair with a commoner neighbour
 ("to boston"), smoothed with three rows of the word's own doubt.
+
+Those counts cannot tell a value from a cue that proves its label, such as "add" for a playlist's name. A cue is learned
+sooner, and a label keeps the words that it finds first. So until the prior is at full strength, a cell of multi-label
+data also costs the mean commonness of its words, in nats. A mean, unlike a sum, does not shorten spans as such.
 """
 
 from collections.abc import Iterable, Sequence
@@ -85,7 +89,7 @@ class WordCosts:
         words = _Counts(texts, gold)
         rows, lacking, doubt = words.of(words.keys)
         commonness = np.clip((np.log10(rows / len(texts)) - _RARE) / (_COMMON - _RARE), 0, 1)[:, None]
-        self.tokens = words.keys
+        self.tokens, self.multi_label = words.keys, multi_label
         if multi_label:
             self.costs = _multi_label_costs(lacking, commonness, doubt)
         else:
@@ -96,10 +100,20 @@ class WordCosts:
         self._rows, self._commonness = rows, commonness
         self._lacking, self._doubt = lacking[:, self._usual], doubt[:, self._usual]
 
+    def _find(self, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each token's place in the counts, and its number of rows, which is 0 if it has no place."""
+        index = np.minimum(np.searchsorted(self.tokens, tokens), len(self.tokens) - 1)
+        return index, self._rows[index] * (self.tokens[index] == tokens)
+
+    def commonness(self, tokens: np.ndarray) -> np.ndarray:
+        """[tokens, 1]"""
+        index, rows = self._find(tokens)
+        return self._commonness[index] * (rows > 0)[:, None]
+
     def of(self, tokens: np.ndarray, starts: Sequence[int] | np.ndarray = ()) -> np.ndarray:
         """[tokens, num_labels]; 0 for a token that the training set lacks. starts: the tokens that begin a text."""
-        index = np.minimum(np.searchsorted(self.tokens, tokens), len(self.tokens) - 1)
-        rows, costs = self._rows[index] * (self.tokens[index] == tokens), self.costs[index]
+        index, rows = self._find(tokens)
+        costs = self.costs[index]
         if self._pairs is not None:
             pair_rows, _, pair_doubt = self._pairs.of(_pairs(tokens))
             left, doubt = np.arange(len(pair_rows)), self._doubt[index]
@@ -110,6 +124,19 @@ class WordCosts:
         return costs * (rows > 0)[:, None]
 
 
+def _cell_sums(each: np.ndarray, encoding: Encoding) -> np.ndarray:
+    """From [words, columns] to [cells, columns]."""
+    totals = np.pad(each.cumsum(0, dtype=np.float64), ((1, 0), (0, 0)))
+    return totals[encoding.first_word + encoding.words] - totals[encoding.first_word]
+
+
+def _charged(scores: NodeScores, cost: np.ndarray) -> NodeScores:
+    """Multiply each cell's task-label probabilities by exp(-its cost)."""
+    return replace(
+        scores, labels=scores.labels - torch.as_tensor(cost, dtype=scores.labels.dtype, device=scores.labels.device)
+    )
+
+
 def with_span_prior(
     scores: NodeScores,
     encoding: Encoding,
@@ -117,14 +144,18 @@ def with_span_prior(
     word_prior: float = 0.0,
     costs: WordCosts | None = None,
 ) -> NodeScores:
-    """Multiply each cell's task-label probabilities by exp(-its cost)."""
+    """Charge each labelled cell for its length and for its words."""
     forest, words = encoding.forest, encoding.words
     cost = length_prior * words[:, None]
     if costs is not None and word_prior:
         each = costs.of(encoding.word_tokens, encoding.first_word[forest.roots])
-        totals = np.pad(each.cumsum(0, dtype=np.float64), ((1, 0), (0, 0)))
-        cost = cost + word_prior * (totals[encoding.first_word + words] - totals[encoding.first_word])
-    cost = cost / words[forest.roots][forest.row, None]
-    return replace(
-        scores, labels=scores.labels - torch.as_tensor(cost, dtype=scores.labels.dtype, device=scores.labels.device)
-    )
+        cost = cost + word_prior * _cell_sums(each, encoding)
+    return _charged(scores, cost / words[forest.roots][forest.row, None])
+
+
+def with_rare_words_first(scores: NodeScores, encoding: Encoding, weight: float, costs: WordCosts | None) -> NodeScores:
+    """Charge each labelled cell of multi-label data `weight` times the mean commonness of its words."""
+    if costs is None or not costs.multi_label or not weight:
+        return scores
+    total = _cell_sums(costs.commonness(encoding.word_tokens), encoding)
+    return _charged(scores, weight * total / np.maximum(encoding.words, 1)[:, None])

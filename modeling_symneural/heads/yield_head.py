@@ -16,7 +16,7 @@ from .gold_spans import WordMarks, agreeing, with_bonus
 from .head import Cells, Head, Prediction, Supervision, read_on_host
 from .objectives import full_permutation_loss, grouped_loss, leaving_open, neutral_loss, paper_loss, presence_loss
 from .prediction import span_bonus, without_empty_texts
-from .span_prior import with_span_prior
+from .span_prior import with_rare_words_first, with_span_prior
 from .yield_dp import NodeScores, nothing_outside, single_label_logits
 from .yield_reading import node_scores, read_prediction, text_logits
 
@@ -79,7 +79,8 @@ class YieldHead(Head):
         self, config: SymNeuralConfig, encoding: Encoding, scores: NodeScores, target: Supervision
     ) -> NodeScores:
         priors = config.length_prior * target.prior_scale, config.word_prior * target.prior_scale
-        return with_span_prior(scores, encoding, *priors, target.word_costs)
+        scores = with_span_prior(scores, encoding, *priors, target.word_costs)
+        return with_rare_words_first(scores, encoding, 1 - target.prior_scale, target.word_costs)
 
     def label_losses(self, config: SymNeuralConfig, scores: NodeScores, target: Supervision) -> Tensor | float:
         """The cross-entropy of `logits` against a teacher's probabilities."""

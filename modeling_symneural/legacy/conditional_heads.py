@@ -11,6 +11,7 @@ from torch import Tensor
 from ..heads.head import Cells, Prediction, Supervision, read_on_host
 from ..heads.objectives import presence_loss
 from ..heads.reason_head import LinearEvidence
+from ..heads.span_prior import with_span_prior
 from ..heads.yield_dp import NodeScores
 from ..heads.yield_head import YieldHead
 from ..structures.encoding import Encoding
@@ -36,7 +37,8 @@ class ConditionalHead(YieldHead):
     def with_prior(
         self, config: SymNeuralConfig, encoding: Encoding, scores: NodeScores, target: Supervision
     ) -> NodeScores:
-        scores = super().with_prior(config, encoding, scores, target)
+        priors = config.length_prior * target.prior_scale, config.word_prior * target.prior_scale
+        scores = with_span_prior(scores, encoding, *priors, target.word_costs)
         if encoding.weak_edges is None:
             return scores
         cost = config.edge_cost * target.prior_scale * encoding.weak_edges[:, None]

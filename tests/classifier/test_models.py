@@ -164,6 +164,18 @@ def test_half_precision_is_finite_with_the_programs_in_float32(pair, dtype, mode
     assert all(weight.grad.isfinite().all() for weight in model.parameters() if weight.grad is not None)
 
 
+@pytest.mark.parametrize(("objective", "nats"), [("grouped", 1), ("conditional", 0)])
+def test_common_words_cost_each_slot_a_nat_until_the_priors_have_risen(tokenizer, objective, nats):
+    """The objective of format version 2 keeps its loss."""
+    model = classifier(tokenizer, objective=objective, length_prior=0, word_prior=0)
+    inputs, labels = encode(tokenizer, ["play jazz now"]), torch.tensor([[1, 0, 1]])
+    free = model(**inputs, labels=labels).loss.item()
+    model.word_costs = WordCosts([(inputs.input_ids[0].tolist(), [0, 2])], 3, True)
+    for scale in (0, 0.25, 1):
+        model.prior_scale = scale
+        assert model(**inputs, labels=labels).loss.item() == pytest.approx(free + 2 * nats * (1 - scale), abs=1e-4)
+
+
 def test_every_tensor_is_made_on_the_models_device(pair):
     """With another default device, a tensor that is made without naming one cannot meet the model's."""
     model, tokenizer = pair

@@ -8,7 +8,7 @@ import torch
 from brute_force import Case
 
 from modeling_symneural.heads.objectives import full_permutation_loss, grouped_loss, paper_loss
-from modeling_symneural.heads.span_prior import WordCosts, with_span_prior
+from modeling_symneural.heads.span_prior import WordCosts, with_rare_words_first, with_span_prior
 from modeling_symneural.heads.yield_dp import (
     NodeScores,
     label_presence,
@@ -108,6 +108,23 @@ def test_span_prior_weights_each_label_tree_by_its_spans(case, multi_label):
         for probability, stops in case.outcomes(row):
             cost = sum(word_cost(t, x) for cell, x in stops for t in tokens[forest.start[cell] : forest.end[cell]])
             total += probability * math.exp(-cost / length)
+        assert found[row].item() == pytest.approx(math.log(total), abs=1e-5)
+
+
+@pytest.mark.parametrize("multi_label", [True, False])
+def test_a_slots_span_costs_the_mean_commonness_of_its_words(case, multi_label):
+    forest, tokens = case.forest, np.array([5, 6, 7, 5, 9, 6, 6, 4])
+    rows = [([5, 6], [0])] * 10 + [([6], [1])] * 989 + [([7], [2])]
+    commonness = {5: 0.5, 6: 1} if multi_label else {}
+    encoding = Encoding(forest, None, None, forest.end - forest.start, forest.start, tokens)
+    scores = with_rare_words_first(case.scores(), encoding, 0.7, WordCosts(rows, 3, multi_label))
+
+    def cost(cell):
+        return 0.7 * np.mean([commonness.get(token, 0) for token in tokens[forest.start[cell] : forest.end[cell]]])
+
+    found = nothing_outside(scores, torch.ones(3, 3, dtype=torch.bool))
+    for row in range(3):
+        total = sum(p * math.exp(-sum(cost(cell) for cell, _ in stops)) for p, stops in case.outcomes(row))
         assert found[row].item() == pytest.approx(math.log(total), abs=1e-5)
 
 

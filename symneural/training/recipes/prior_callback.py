@@ -25,6 +25,7 @@ class SpanPriorCallback(TrainerCallback):
     """Counts the training set for the word prior, and raises both priors from 0 between two shares of all steps.
 
     At full strength from the start, a prior ties labels to single cue words before the phrases have been found.
+    As they rise, the cost that sends slots to rare words first falls to 0.
     """
 
     def __init__(self, start: float = 0.15, end: float = 0.3) -> None:
