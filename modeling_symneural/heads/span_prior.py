@@ -26,7 +26,9 @@ with both origin and destination. For such a label, a word's doubt falls to that
 
 Those counts cannot tell a value from a cue that proves its label, such as "add" for a playlist's name. A cue is learned
 sooner, and a label keeps the words that it finds first. So until the prior is at full strength, a cell of multi-label
-data also costs the mean commonness of its words, in nats. A mean, unlike a sum, does not shorten spans as such.
+data also costs the mean commonness of its words, in nats. A mean, unlike a sum, does not shorten spans as such. A
+label that most texts have pays the mean of `weight - 0.75` in its place: its values may be common themselves, and
+without their pairs, origin and destination can take each other's.
 """
 
 from collections.abc import Iterable, Sequence
@@ -105,11 +107,6 @@ class WordCosts:
         index = np.minimum(np.searchsorted(self.tokens, tokens), len(self.tokens) - 1)
         return index, self._rows[index] * (self.tokens[index] == tokens)
 
-    def commonness(self, tokens: np.ndarray) -> np.ndarray:
-        """[tokens, 1]"""
-        index, rows = self._find(tokens)
-        return self._commonness[index] * (rows > 0)[:, None]
-
     def of(self, tokens: np.ndarray, starts: Sequence[int] | np.ndarray = ()) -> np.ndarray:
         """[tokens, num_labels]; 0 for a token that the training set lacks. starts: the tokens that begin a text."""
         index, rows = self._find(tokens)
@@ -122,6 +119,12 @@ class WordCosts:
             np.minimum.at(doubt, rarer, _smoothed(pair_doubt, pair_rows, doubt[rarer]))
             costs[:, self._usual] = _multi_label_costs(self._lacking[index], self._commonness[index], doubt)
         return costs * (rows > 0)[:, None]
+
+    def at_first(self, tokens: np.ndarray, starts: Sequence[int] | np.ndarray = ()) -> np.ndarray:
+        """As `of`, but each word's commonness, unless most texts have the label."""
+        index, rows = self._find(tokens)
+        usual = np.isin(np.arange(self.costs.shape[1]), self._usual)
+        return np.where(usual, self.of(tokens, starts), self._commonness[index] * (rows > 0)[:, None])
 
 
 def _cell_sums(each: np.ndarray, encoding: Encoding) -> np.ndarray:
@@ -154,8 +157,8 @@ def with_span_prior(
 
 
 def with_rare_words_first(scores: NodeScores, encoding: Encoding, weight: float, costs: WordCosts | None) -> NodeScores:
-    """Charge each labelled cell of multi-label data `weight` times the mean commonness of its words."""
+    """Charge each labelled cell of multi-label data `weight` times the mean of its words' first costs."""
     if costs is None or not costs.multi_label or not weight:
         return scores
-    total = _cell_sums(costs.commonness(encoding.word_tokens), encoding)
-    return _charged(scores, weight * total / np.maximum(encoding.words, 1)[:, None])
+    each = costs.at_first(encoding.word_tokens, encoding.first_word[encoding.forest.roots])
+    return _charged(scores, weight * _cell_sums(each, encoding) / np.maximum(encoding.words, 1)[:, None])

@@ -170,7 +170,7 @@ def test_common_words_cost_each_slot_a_nat_until_the_priors_have_risen(tokenizer
     model = classifier(tokenizer, objective=objective, length_prior=0, word_prior=0)
     inputs, labels = encode(tokenizer, ["play jazz now"]), torch.tensor([[1, 0, 1]])
     free = model(**inputs, labels=labels).loss.item()
-    model.word_costs = WordCosts([(inputs.input_ids[0].tolist(), [0, 2])], 3, True)
+    model.word_costs = WordCosts([(inputs.input_ids[0].tolist(), labels) for labels in ([0], [1], [2])], 3, True)
     for scale in (0, 0.25, 1):
         model.prior_scale = scale
         assert model(**inputs, labels=labels).loss.item() == pytest.approx(free + 2 * nats * (1 - scale), abs=1e-4)

@@ -117,14 +117,18 @@ def test_a_slots_span_costs_the_mean_commonness_of_its_words(case, multi_label):
     rows = [([5, 6], [0])] * 10 + [([6], [1])] * 989 + [([7], [2])]
     commonness = {5: 0.5, 6: 1} if multi_label else {}
     encoding = Encoding(forest, None, None, forest.end - forest.start, forest.start, tokens)
-    scores = with_rare_words_first(case.scores(), encoding, 0.7, WordCosts(rows, 3, multi_label))
+    costs = WordCosts(rows, 3, multi_label)
+    scores = with_rare_words_first(case.scores(), encoding, 0.7, costs)
 
-    def cost(cell):
-        return 0.7 * np.mean([commonness.get(token, 0) for token in tokens[forest.start[cell] : forest.end[cell]]])
+    def cost(cell, label):
+        inside = slice(forest.start[cell], forest.end[cell])
+        if multi_label and label == 1:  # most texts have it
+            return 0.7 * costs.of(tokens, forest.start[forest.roots])[inside, label].mean()
+        return 0.7 * np.mean([commonness.get(token, 0) for token in tokens[inside]])
 
     found = nothing_outside(scores, torch.ones(3, 3, dtype=torch.bool))
     for row in range(3):
-        total = sum(p * math.exp(-sum(cost(cell) for cell, _ in stops)) for p, stops in case.outcomes(row))
+        total = sum(p * math.exp(-sum(cost(*stop) for stop in stops)) for p, stops in case.outcomes(row))
         assert found[row].item() == pytest.approx(math.log(total), abs=1e-5)
 
 
