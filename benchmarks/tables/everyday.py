@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .cells import Rows, load, number, percents, table
+from .cells import NOT_RUN, Rows, load, number, percents, table
 
 CUTS = {
     "tweets": "Tweet sentiment",
@@ -27,11 +27,16 @@ def score_of(cut: str, system: str = "default") -> str:
     return percents(run_of(cut, system), "micro_f1")[0]
 
 
+def _time_to_peer(cut: str) -> str:
+    ours, peer = (run_of(cut, system).get("cpu_seconds") for system in ("default", "fine-tuned"))
+    return f"{ours / peer:.2f}" if ours and peer else NOT_RUN
+
+
 @table
 def everyday() -> Rows:
-    yield "Data", "symneural", *_PEERS.values(), "CPU seconds", "GiB"
+    yield "Data", "symneural", *_PEERS.values(), "CPU seconds", "To the fine-tuned peer's", "GiB"
     for cut, name in CUTS.items():
-        costs = number(run_of(cut), "cpu_seconds"), number(run_of(cut), "peak_gib", 1)
+        costs = number(run_of(cut), "cpu_seconds"), _time_to_peer(cut), number(run_of(cut), "peak_gib", 1)
         yield name, *(score_of(cut, system) for system in ("default", *_PEERS)), *costs
 
 

@@ -15,8 +15,9 @@ def headlines() -> Rows:
         ("aspects", "Micro-F1 on restaurant aspects (2,245 rows)"),
     ):
         yield name, *(score_of(cut, system) for system in ("default", "fine-tuned", "tf-idf"))
-    ours, theirs = (spread(seeds("restaurant", "span_f1", system)) for system in ("fast", plain_system("restaurant")))
-    yield "Span F1 on MIT Restaurant's slots (preset `fast`)", ours, f"{theirs}, by integrated gradients", "-"
+    systems = ("default", plain_system("restaurant"))
+    ours, theirs = (spread(seeds("restaurant", "span_f1", system)) for system in systems)
+    yield "Span F1 on MIT Restaurant's slots", ours, f"{theirs}, by integrated gradients", "-"
     for size, name in ((32, "in batches of 32"), (1, "one text at a time")):
         ratio = time_ratio("pipeline", "sst2", f"default, batch {size}")
         yield (

@@ -15,8 +15,8 @@ def plain_system(task: str) -> str:
 @table
 def spans() -> Rows:
     yield (
-        "Test split", "Span F1 of `fast`", "Noisy-or", "Integrated gradients", "The paper's best",
-        "Label F1 of `fast`", "Fine-tuned MiniLM",
+        "Test split", "Our span F1", "Noisy-or", "Integrated gradients", "The paper's best",
+        "Our label F1", "Fine-tuned MiniLM",
     )  # fmt: skip
     for name, task, paper in (
         ("MIT Restaurant", "restaurant", 52.5),
@@ -25,8 +25,8 @@ def spans() -> Rows:
         ("ATIS slots", "atis-slots", 56.6),
         ("SNIPS slots", "snips-slots", "-"),
     ):
-        systems = ("fast", "noisy-or", plain_system(task))
-        label_f1 = [spread(seeds(task, "micro_f1", system)) for system in ("fast", plain_system(task))]
+        systems = ("default", "noisy-or", plain_system(task))
+        label_f1 = [spread(seeds(task, "micro_f1", system)) for system in ("default", plain_system(task))]
         yield name, *(spread(seeds(task, "span_f1", system)) for system in systems), paper, *label_f1
 
 
