@@ -15,6 +15,7 @@ def main() -> None:
     model_args, data_args, training_args = parse_arguments(PRETRAINING_ARGUMENTS, sys.argv[1:])
     with one_tracked_run(training_args):
         pretrain(model_args, data_args, training_args)
+    training_args.distributed_state.destroy_process_group()
 
 
 if __name__ == "__main__":

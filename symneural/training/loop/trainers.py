@@ -200,6 +200,12 @@ class TreeTrainer(Trainer):
         )
         return push.result() if blocking else push
 
+    def finish_exchanges(self) -> None:
+        """Call after a run's last exchange of tensors. A process that exits while gloo still holds one aborts, and
+        the launcher then kills the first process as it saves.
+        """
+        self.accelerator.wait_for_everyone()
+
     def publish(self) -> None:
         """Save once more, now with the final scores in the card, and push if asked to."""
         if self.args.push_to_hub:

@@ -169,5 +169,6 @@ def pretrain(
     for role, metrics in reports.items():
         trainer.log_metrics(role, metrics)
         trainer.save_metrics(role, metrics)
+    trainer.finish_exchanges()
     trainer.publish()
     return {key: value for metrics in reports.values() for key, value in metrics.items()}

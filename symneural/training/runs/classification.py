@@ -306,6 +306,7 @@ def fit_classifier(
         if role != "train" and corpora[role].labelled:
             shown = {key: metrics[f"{role}_{key}"] for key in ("rows", *OWN_METRICS) if f"{role}_{key}" in metrics}
             trainer.record.setdefault("scores", {})[Path(corpora[role].name).name] = shown
+    trainer.finish_exchanges()
     if training:
         trainer.publish()
     merged = {key: value for metrics in reports.values() for key, value in metrics.items()}
