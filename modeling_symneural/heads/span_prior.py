@@ -48,6 +48,12 @@ _USUAL = 0.5  # the share of rows above which a label counts as one that most te
 _SAYS_NOTHING = 1.0  # the highest doubt
 
 
+def _find(keys: np.ndarray, known: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each key's place in the sorted `known`, and its number of `rows`, which is 0 if it has no place."""
+    index = np.minimum(np.searchsorted(known, keys), len(known) - 1)
+    return index, rows[index] * (known[index] == keys)
+
+
 class _Counts:
     """How many rows hold each token, or pair of tokens, and how many of those rows have each label."""
 
@@ -62,9 +68,9 @@ class _Counts:
 
     def of(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each key's number of rows [keys], and where that is not 0, its lacking and its doubt [keys, labels]."""
-        index = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
+        index, rows = _find(keys, self.keys, self.rows)
         lacking = 1 - self.together[index] / self.rows[index, None]
-        return self.rows[index] * (self.keys[index] == keys), lacking, np.minimum(lacking / self.no_label, 1)
+        return rows, lacking, np.minimum(lacking / self.no_label, 1)
 
 
 def _pairs(tokens: np.ndarray) -> np.ndarray:
@@ -102,14 +108,9 @@ class WordCosts:
         self._rows, self._commonness = rows, commonness
         self._lacking, self._doubt = lacking[:, self._usual], doubt[:, self._usual]
 
-    def _find(self, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each token's place in the counts, and its number of rows, which is 0 if it has no place."""
-        index = np.minimum(np.searchsorted(self.tokens, tokens), len(self.tokens) - 1)
-        return index, self._rows[index] * (self.tokens[index] == tokens)
-
     def of(self, tokens: np.ndarray, starts: Sequence[int] | np.ndarray = ()) -> np.ndarray:
         """[tokens, num_labels]; 0 for a token that the training set lacks. starts: the tokens that begin a text."""
-        index, rows = self._find(tokens)
+        index, rows = _find(tokens, self.tokens, self._rows)
         costs = self.costs[index]
         if self._pairs is not None:
             pair_rows, _, pair_doubt = self._pairs.of(_pairs(tokens))
@@ -122,7 +123,7 @@ class WordCosts:
 
     def at_first(self, tokens: np.ndarray, starts: Sequence[int] | np.ndarray = ()) -> np.ndarray:
         """As `of`, but each word's commonness, unless most texts have the label."""
-        index, rows = self._find(tokens)
+        index, rows = _find(tokens, self.tokens, self._rows)
         usual = np.isin(np.arange(self.costs.shape[1]), self._usual)
         return np.where(usual, self.of(tokens, starts), self._commonness[index] * (rows > 0)[:, None])
 
@@ -133,7 +134,7 @@ def _cell_sums(each: np.ndarray, encoding: Encoding) -> np.ndarray:
     return totals[encoding.first_word + encoding.words] - totals[encoding.first_word]
 
 
-def _charged(scores: NodeScores, cost: np.ndarray) -> NodeScores:
+def charged(scores: NodeScores, cost: np.ndarray) -> NodeScores:
     """Multiply each cell's task-label probabilities by exp(-its cost)."""
     return replace(
         scores, labels=scores.labels - torch.as_tensor(cost, dtype=scores.labels.dtype, device=scores.labels.device)
@@ -153,7 +154,7 @@ def with_span_prior(
     if costs is not None and word_prior:
         each = costs.of(encoding.word_tokens, encoding.first_word[forest.roots])
         cost = cost + word_prior * _cell_sums(each, encoding)
-    return _charged(scores, cost / words[forest.roots][forest.row, None])
+    return charged(scores, cost / words[forest.roots][forest.row, None])
 
 
 def with_rare_words_first(scores: NodeScores, encoding: Encoding, weight: float, costs: WordCosts | None) -> NodeScores:
@@ -161,4 +162,4 @@ def with_rare_words_first(scores: NodeScores, encoding: Encoding, weight: float,
     if costs is None or not costs.multi_label or not weight:
         return scores
     each = costs.at_first(encoding.word_tokens, encoding.first_word[encoding.forest.roots])
-    return _charged(scores, weight * _cell_sums(each, encoding) / np.maximum(encoding.words, 1)[:, None])
+    return charged(scores, weight * _cell_sums(each, encoding) / np.maximum(encoding.words, 1)[:, None])

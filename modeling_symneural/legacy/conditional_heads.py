@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import torch
 from torch import Tensor
 
 from ..heads.head import Cells, Prediction, Supervision, read_on_host
 from ..heads.objectives import presence_loss
 from ..heads.reason_head import LinearEvidence
-from ..heads.span_prior import with_span_prior
+from ..heads.span_prior import charged, with_span_prior
 from ..heads.yield_dp import NodeScores
 from ..heads.yield_head import YieldHead
 from ..structures.encoding import Encoding
@@ -42,7 +40,7 @@ class ConditionalHead(YieldHead):
         if encoding.weak_edges is None:
             return scores
         cost = config.edge_cost * target.prior_scale * encoding.weak_edges[:, None]
-        return replace(scores, labels=scores.labels - torch.as_tensor(cost).to(scores.labels))
+        return charged(scores, cost)
 
     def label_losses(self, config: SymNeuralConfig, scores: NodeScores, target: Supervision) -> Tensor | float:
         return presence_loss(scores, target.wanted, target.unknown)
