@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from symneural.training.runs.classification import default_epochs
+from symneural.training.recipes.recipe import Recipe
 
 from .common import benchmark_parser, run, score_model, stored, write_examples
 from .peers import encoders
@@ -59,7 +59,7 @@ def run_folder(work: Path, task: str, system: str, seed: int) -> Path:
 
 def measure(data: Path, folder: Path, task: str, system: str, seed: int) -> dict[str, Any]:
     train, held_out = TASKS[task].read(data)
-    schedule = {"num_train_epochs": default_epochs(len(train), 32), "seed": seed} | TASKS[task].schedule
+    schedule = {"num_train_epochs": int(Recipe().epochs_for(len(train), 32)), "seed": seed} | TASKS[task].schedule
     if system == "default":  # it takes its own length from the data
         schedule = {"seed": seed}
     if system in ("large-grouped", "plain-large"):

@@ -231,7 +231,7 @@ def peak_memory(job: Job) -> float:
 
 def streaming(task: Task) -> dict[str, Any]:
     """The peak resident memory of `symneural explain`, in MiB, as Linux reports it."""
-    code = "import sys; from modeling_symneural.cli import main; main(); print(open('/proc/self/status').read())"
+    code = "import sys; from symneural.cli import main; main(); print(open('/proc/self/status').read())"
     peaks = {}
     with tempfile.TemporaryDirectory() as folder:
         for count in (2000, 20000):

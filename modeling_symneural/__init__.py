@@ -6,7 +6,7 @@ decoding and explanations need only numpy, so torch and Transformers are not loa
 
 from typing import TYPE_CHECKING, Any
 
-from . import _aliases, _with_transformers
+from . import _with_transformers
 
 if TYPE_CHECKING:
     from .backbones.fast_r2d2.configuration_fast_r2d2 import FastR2D2Config
@@ -29,18 +29,16 @@ __all__ = [
     "SymNeuralForSequenceClassification",
     "SymNeuralModel",
 ]
-_FOLDERS = ("backbones", "classifier", "heads", "hub", "pipeline", "structures", "text")
 
 
 def __getattr__(name: str) -> Any:
-    if name in (*__all__, *_FOLDERS) and (registration := _with_transformers.register()):
-        return getattr(registration, name) if name in __all__ else globals()[name]
-    return _aliases.attribute(__name__, name)
+    if name in __all__ and (registration := _with_transformers.register()):
+        return getattr(registration, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-_aliases.install()
 _with_transformers.install()

@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from modeling_symneural import __version__ as __version__
-from modeling_symneural import _aliases
 
 if TYPE_CHECKING:
     from .api import evaluate, load, show, train, tune
@@ -38,7 +37,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     """Each name is imported when it is first used, as scikit-learn alone takes a second."""
     if name not in __all__:
-        return _aliases.attribute(__name__, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_HOMES.get(name, ".api"), __name__), name)
 
 

@@ -36,14 +36,12 @@ print(type(AutoConfig.for_model("symneural")).__module__, "span-explanation" in 
 """
 
 
-def test_the_tools_and_the_numpy_parts_load_no_torch_and_no_module_twice():
+def test_the_tools_and_the_numpy_parts_load_no_torch():
     code = """
 import sys, symneural.serving.app, symneural.serving.server, symneural.runtime.pipeline
-from symneural.model_code.structures.forest import Forest
-from modeling_symneural.structures import forest
-print({"torch", "transformers"} & set(sys.modules), Forest is forest.Forest)
+print({"torch", "transformers"} & set(sys.modules))
 """
-    assert run(code) == "set() True"
+    assert run(code) == "set()"
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,5 @@
 """Build and train models with `Trainer`."""
 
-from functools import partial
-
-from modeling_symneural import _aliases
-
 from .arguments import CLASSIFICATION_ARGUMENTS, PRETRAINING_ARGUMENTS, parse_arguments
 from .models.adapters import lora_config
 from .models.building import build_classifier, build_pretrainer
@@ -33,4 +29,3 @@ __all__ = [
     "save_model",
     "train_classifier",
 ]
-__getattr__ = partial(_aliases.attribute, __name__)

@@ -2,7 +2,7 @@
 
 python tests/released/surface.py > tests/released/NAME.json
 
-The names are those in an `__all__` or in the docs. The first release declared none, so v1.json has all that it defined.
+The names are those that docs/reference/api.md lists.
 """
 
 import contextlib
@@ -13,6 +13,7 @@ import json
 import re
 from pathlib import Path
 
+API_PAGE = Path("docs/reference/api.md")
 PACKAGES = ("modeling_symneural", "symneural")
 
 
@@ -25,14 +26,6 @@ def code_in_docs():
     return " ".join(code for page in pages for code in re.findall(r"```.*?```|`[^`]+`", page.read_text(), re.DOTALL))
 
 
-def declared(module, code):
-    """The module's `__all__`, and what it defines that the docs name: by its path, or alone if it has capitals."""
-    source, words = inspect.getsource(module), set(re.findall(r"\w+", code))
-    defined = re.findall(r"^(?:def |class |(?=\w+(?::.*)? = ))([A-Za-z]\w*)", source, re.MULTILINE)
-    named = [name for name in defined if f"{module.__name__}.{name}" in code or (name in words and name[0].isupper())]
-    return sorted({*getattr(module, "__all__", ()), *named})
-
-
 def members(kind, code):
     """The class's own attributes, and those of its bases in these packages, as far as the docs name them."""
     ours = [base for base in kind.__mro__ if base.__module__.partition(".")[0] in PACKAGES]
@@ -40,10 +33,10 @@ def members(kind, code):
     return sorted(names & set(re.findall(r"\w+", code)))
 
 
-def names_of(module, code):
+def names_of(module, names, code):
     """Each declared name, with its parameters if it has any."""
     found = {}
-    for name in declared(module, code):
+    for name in names:
         value = getattr(module, name)
         found[name] = parameters(value) if inspect.isfunction(value) else []
         if inspect.isclass(value):
@@ -70,10 +63,9 @@ def flags_of(main, command):
 
 
 if __name__ == "__main__":
-    paths = sorted(path for package in PACKAGES for path in Path(package).rglob("*.py"))
-    modules = [".".join(path.with_suffix("").parts).removesuffix(".__init__") for path in paths]
+    rows = [re.findall(r"`([\w.]+)`", line) for line in API_PAGE.read_text().partition("## All public")[2].splitlines()]
     code = code_in_docs()
-    surface = {name: names_of(importlib.import_module(name), code) for name in modules if "._" not in name}
+    surface = {path: names_of(importlib.import_module(path), names, code) for path, *names in filter(None, rows)}
     cli = importlib.import_module("symneural.cli.main")
     surface["flags"] = {command: flags_of(cli.main, command) for command in cli.COMMANDS}
     print("{\n" + ",\n".join(f"{json.dumps(name)}: {json.dumps(value)}" for name, value in surface.items()) + "\n}")

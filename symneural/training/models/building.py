@@ -112,14 +112,6 @@ def _preset_overrides(preset: SymNeuralConfig, overrides: Mapping[str, Any]) -> 
     return settings
 
 
-def starting_config(name: str, overrides: Mapping[str, Any]) -> tuple[SymNeuralConfig, Any]:
-    """The config that `build_classifier` starts from, and the saved one if `name` is a checkpoint of ours."""
-    start = load_start(name)
-    config = start.config
-    _override([config.backbone_config, config], overrides if start.saved else _preset_overrides(config, overrides))
-    return config, start.saved
-
-
 def build_classifier(
     name: str | Start,
     labels: Sequence[str],

@@ -24,7 +24,6 @@ from ..models.readable_texts import require_readable
 from ..notices import say, warn
 from ..recipes.fixed_pairs import find_fixed_pairs
 from ..recipes.prior_callback import SpanPriorCallback
-from ..recipes.recipe import Recipe
 from ..recipes.regression import start_from_regression
 from ..storage.saving import naming_failed_writes
 from .held_out import beside_baseline
@@ -46,11 +45,6 @@ class TrainedClassifier(NamedTuple):
     model: SymNeuralForSequenceClassification
     tokenizer: Any
     metrics: dict[str, float]
-
-
-def default_epochs(rows: int, batch_size: int) -> int:
-    """For the paper's objectives: about 900 updates, but no fewer than 2 and no more than 30 passes over the data."""
-    return int(Recipe().epochs_for(rows, batch_size))
 
 
 def _build_model(run: Run) -> tuple[SymNeuralForSequenceClassification, Any]:
