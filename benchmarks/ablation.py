@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from modeling_symneural.heads.reason_head import LocalEvidence
+from modeling_symneural.legacy.reason_head import LocalEvidence
 from symneural.inference import load_pipeline
 from symneural.training.runs import classification
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from .classifier.configuration_symneural import SymNeuralConfig
     from .classifier.modeling_symneural import SymNeuralForSequenceClassification, SymNeuralModel
     from .pipeline.pipeline_span_explanation import SpanExplanationPipeline
+    from .reasons.configuration_phrase_reader import PhraseReaderConfig
+    from .reasons.modeling_phrase_reader import PhraseReaderModel
 
 __version__ = "0.1.0"
 __all__ = [
@@ -24,6 +26,8 @@ __all__ = [
     "FastR2D2Model",
     "LatentTreeConfig",
     "LatentTreeModel",
+    "PhraseReaderConfig",
+    "PhraseReaderModel",
     "SpanExplanationPipeline",
     "SymNeuralConfig",
     "SymNeuralForSequenceClassification",

@@ -10,9 +10,12 @@ from .backbones.latent_tree.modeling_latent_tree import LatentTreeModel
 from .classifier.configuration_symneural import SymNeuralConfig
 from .classifier.modeling_symneural import SymNeuralForSequenceClassification, SymNeuralModel
 from .pipeline.pipeline_span_explanation import TASK, SpanExplanationPipeline
+from .reasons.configuration_phrase_reader import PhraseReaderConfig
+from .reasons.modeling_phrase_reader import PhraseReaderModel
 
-for _config in (FastR2D2Config, LatentTreeConfig, SymNeuralConfig):
+for _config in (PhraseReaderConfig, FastR2D2Config, LatentTreeConfig, SymNeuralConfig):
     AutoConfig.register(_config.model_type, _config, exist_ok=True)
+AutoModel.register(PhraseReaderConfig, PhraseReaderModel, exist_ok=True)
 AutoModel.register(FastR2D2Config, FastR2D2Model, exist_ok=True)
 AutoModel.register(LatentTreeConfig, LatentTreeModel, exist_ok=True)
 AutoModel.register(SymNeuralConfig, SymNeuralModel, exist_ok=True)

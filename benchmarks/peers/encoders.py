@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments, set_seed
 
 from modeling_symneural.backbones.backbone import read_batch
-from modeling_symneural.backbones.fast_r2d2.encoder_passes import length_blocks
+from modeling_symneural.backbones.encoder_passes import length_blocks
 from modeling_symneural.text.model_inputs import model_inputs
 from modeling_symneural.text.tokenizing import tokenize
 from symneural.data import Example

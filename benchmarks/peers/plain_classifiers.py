@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer, set_seed
 
-from modeling_symneural.backbones.fast_r2d2.encoder_passes import length_blocks
+from modeling_symneural.backbones.encoder_passes import length_blocks
 from symneural.data import Example
 
 from .encoders import ENCODER, fit_plain, label_names, plain_encoder, scores_of_labels

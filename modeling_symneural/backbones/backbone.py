@@ -76,7 +76,13 @@ def read_batch(
     attention_mask: Tensor | None,
     inputs_embeds: Tensor | None,
 ) -> Batch:
-    """The inputs may lie on any device. On the host they cost no copy."""
+    return find_batch(config, *host_inputs(embedding, input_ids, attention_mask, inputs_embeds))
+
+
+def host_inputs(
+    embedding: nn.Embedding, input_ids: Tensor | None, attention_mask: Tensor | None, inputs_embeds: Tensor | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ids and the mask as arrays. The inputs may lie on any device; on the host they cost no copy."""
     if input_ids is None:
         if inputs_embeds is None:
             raise ValueError("Pass input_ids, inputs_embeds or both.")
@@ -89,4 +95,4 @@ def read_batch(
         input_ids = attention_mask = input_ids.new_zeros(len(input_ids), 1)
     ids = input_ids.long().cpu().numpy()
     mask = np.ones(ids.shape, dtype=bool) if attention_mask is None else attention_mask.bool().cpu().numpy()
-    return find_batch(config, ids, mask)
+    return ids, mask

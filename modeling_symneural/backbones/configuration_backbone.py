@@ -2,6 +2,8 @@
 
 from typing import Any, ClassVar
 
+from transformers import AutoConfig
+
 from ..hub.checkpoint_base import PortableConfig
 from ..text.words import pack_kinds, token_kinds, unpack_kinds
 
@@ -33,6 +35,18 @@ class BackboneConfig(PortableConfig):
         """Whether a node's state may depend on words outside it."""
         return self.leaf_encoder_config is not None
 
+    def encoder_config(self) -> Any:
+        """`leaf_encoder_config` as an object. ModernBERT cannot be built without a layer, so it gets one to spare."""
+        settings = dict(self.leaf_encoder_config or {})
+        if settings["model_type"] == "modernbert" and settings.get("num_hidden_layers") == 0:
+            settings |= {"num_hidden_layers": 1, "layer_types": None}
+        return AutoConfig.for_model(**settings)
+
+    @property
+    def encoder_depth(self) -> int:
+        """The layers of the leaf encoder, above its embeddings."""
+        return self.leaf_encoder_config.get("num_hidden_layers", self.encoder_config().num_hidden_layers)
+
     def check(self) -> None:
         """Raise a `ValueError` that names the first setting that makes no sense."""
         self._require_at_least(1, "vocab_size", "hidden_size", "num_attention_heads")
@@ -62,3 +76,5 @@ class BackboneConfig(PortableConfig):
         self.vocab_size = size
         if self.token_kinds is not None:
             self.token_kinds = pack_kinds(unpack_kinds(self.token_kinds, size))
+        if self.leaf_encoder_config is not None:
+            self.leaf_encoder_config = self.leaf_encoder_config | {"vocab_size": size}

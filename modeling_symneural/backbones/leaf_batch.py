@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ..legacy.passages import passage_starts
 from ..legacy.word_classes import Phrasing, find_phrasing, unpack_flags
 from ..structures.arrays import Array, at_least_float32, beside, library, like, on_host, padded, segment_sum
 from ..structures.chart import merge_orders
 from ..structures.encoding import LOOSEST_GAP, Encoding
 from ..structures.forest import Forest
-from ..text.passages import passage_starts
 from ..text.trivial_trees import trivial_scores
 from ..text.words import Units, find_units, unpack_kinds, word_tokens
 

@@ -16,7 +16,7 @@ class BackboneHolder(PortableModel):
     # A tree's states go back and forth between a backbone's parts, which so must share a device.
     _no_split_modules = [
         "SymNeuralModel", "FastR2D2Model", "LatentTreeModel", "YieldHead", "RootHead", "InstanceHead", "PairHead",
-        "ReasonHead", "ConditionalHead", "AdditiveHead",
+        "PhraseReaderModel", "PhraseHead", "ReasonHead", "ConditionalHead", "AdditiveHead",
     ]  # fmt: skip
 
     def _backbone(self) -> Any:

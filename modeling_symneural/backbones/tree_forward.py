@@ -21,6 +21,10 @@ _PADDING = {
     "subtree_logits": 0,
     "last_hidden_state": 0,
     "split_scores": 0,
+    "phrase_spans": -1,
+    "phrase_evidence": 0,
+    "word_spans": -1,
+    "word_evidence": 0,
 }
 
 

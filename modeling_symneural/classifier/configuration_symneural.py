@@ -9,10 +9,12 @@ from ..backbones.latent_tree.configuration_latent_tree import LatentTreeConfig
 from ..heads.decoding import thresholds_by_label
 from ..heads.limits import MAX_PERMUTATION_LABELS
 from ..hub.checkpoint_base import PortableConfig
+from ..legacy.old_settings import add_old_settings
+from ..reasons.configuration_phrase_reader import PhraseReaderConfig
 from ..text.ignoring import as_phrases
 from .label_settings import LabelSettings
 
-BACKBONE_CONFIGS = {config.model_type: config for config in (FastR2D2Config, LatentTreeConfig)}
+BACKBONE_CONFIGS = {config.model_type: config for config in (PhraseReaderConfig, FastR2D2Config, LatentTreeConfig)}
 HEADS = ("yield", "root", "mil", "mimll")
 
 
@@ -27,7 +29,7 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         pair_hidden_size: Width of the layer that reads a pair's features.
         separator_token_id: The token that the tokenizer puts after each text of a pair.
         top_down_layers: Layers of the top-down encoder; 0 leaves it out.
-        objective: "reasons" weighs phrases by their words' evidence; see `heads.reason_weights`. The paper's losses are
+        objective: "reasons" adds up phrases that are read alone; see `reasons.evidence`. The paper's losses are
             "paper" (Eq. 5), "full_permutation" (Eq. 8 and 9) and "grouped" (Eq. 8 over groups of gold labels); the
             settings from `label_group_size` to `word_prior` are theirs. "conditional" is that of format version 2.
         label_group_size: Labels in such a group. The loss is exact for rows with no more than this.
@@ -36,13 +38,11 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         chart_sum: Sum the likelihood over the pruned chart, which trains the parser from the labels.
         length_prior: The cost, in nats, of a labelled span that covers the whole text.
         word_prior: The weight of a cost that depends on which words a span covers; see `span_prior`.
-        span_cost: For "reasons", what each span costs. More joins neighbours, and drops weak spans.
-        bond_cost: For "reasons", the weight of the bonds that a span's ends cut. More gives whole phrases.
-        gap_cost: For "reasons", the weight of the loose gaps inside a span. More gives shorter spans.
-        evidence_scale: For "reasons", multiplies log X. At 1 the strongest phrase decides; more lets all words count.
+        evidence_scale: For "reasons", multiplies log X. The smaller it is, the less many weak phrases add up to.
+        background_label: For "reasons", the class of a single-label model that means "nothing was said". No phrase
+            speaks for it: it is given unless the phrases speak for another.
         at_most_one_label: For "reasons", a multi-label model whose labels rule each other out.
-        word_cost, edge_cost: For "conditional"; see `legacy.additive_scores`.
-        word_bonus: Nats that each word in a span gains when the label tree is chosen, up to four words if it is
+        word_bonus: For the paper's losses, nats that each word in a span gains in decoding, up to four words if it is
             positive. More puts more words in spans. It changes no label.
         self_supervised_weight: The weight of L_self; 1 is the paper's Eq. 6. It needs context-free leaves.
         nothing_label: The name of a class in the data that means "nothing found", and that the model gives as no label.
@@ -70,6 +70,10 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         "node_evidence",
         "last_hidden_state",
         "split_scores",
+        "phrase_spans",
+        "phrase_evidence",
+        "word_spans",
+        "word_evidence",
     ]
     remote_classes = {
         "AutoConfig": "configuration_symneural.SymNeuralConfig",
@@ -106,14 +110,10 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         threshold: float = 0.5,
         label_thresholds: dict[str, float] | None = None,
         logit_temperature: float = 1.0,
-        span_cost: float = 1.0,
-        word_cost: float = 2.0,
-        edge_cost: float = 2.0,
-        evidence_scale: float = 2.0,
+        evidence_scale: float = 0.5,
+        background_label: str | None = None,
         at_most_one_label: bool = False,
         word_bonus: float = 0.0,
-        bond_cost: float = 0.6,
-        gap_cost: float = 0.4,
         ignore: list[str] | None = None,
         target_precision: float | None = None,
         unsure_threshold: float | None = None,
@@ -144,14 +144,10 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         self.threshold = threshold
         self.label_thresholds = label_thresholds
         self.logit_temperature = logit_temperature  # Transformers keeps the name `temperature` for generation
-        self.span_cost = span_cost
-        self.word_cost = word_cost
-        self.edge_cost = edge_cost
+        self.background_label = background_label
         self.evidence_scale = evidence_scale
         self.at_most_one_label = at_most_one_label
         self.word_bonus = word_bonus
-        self.bond_cost = bond_cost
-        self.gap_cost = gap_cost
         self.ignore = ignore
         self.target_precision = target_precision
         self.unsure_threshold = unsure_threshold
@@ -161,19 +157,27 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
-        """A checkpoint that is loaded for other labels keeps the thresholds of those that stay."""
-        thresholds = config_dict.get("label_thresholds")
+        """A checkpoint that is loaded for other labels keeps the settings of those that stay."""
         count = len(config_dict.get("id2label") or ())
-        if thresholds and (kwargs.get("id2label") or kwargs.get("num_labels", count) != count):
-            names = (kwargs.get("id2label") or {}).values()
-            config_dict = config_dict | {
-                "label_thresholds": {name: thresholds[name] for name in names if name in thresholds}
-            }
+        if kwargs.get("id2label") or kwargs.get("num_labels", count) != count:
+            names, config_dict = list((kwargs.get("id2label") or {}).values()), dict(config_dict)
+            if thresholds := config_dict.get("label_thresholds"):
+                config_dict["label_thresholds"] = {name: thresholds[name] for name in names if name in thresholds}
+            if config_dict.get("background_label") not in names:
+                config_dict["background_label"] = None
         return super().from_dict(config_dict, **kwargs)
 
     @property
     def uses_chart(self) -> bool:
         return self.chart_sum and self.head == "yield" and not self.gives_reasons and self.backbone_config.has_chart
+
+    def _check_reasons(self) -> None:
+        if not self.gives_reasons or self.top_down_layers:
+            raise ValueError("A phrase reader takes the head 'yield', the objective 'reasons' and no top-down layers.")
+        if not isinstance(self.evidence_scale, int | float) or not 0 < self.evidence_scale < math.inf:
+            raise ValueError(f"evidence_scale must be a number above 0, not {self.evidence_scale!r}.")
+        if self.background_label not in (None, *(() if self.multi_label else self.label_names)):
+            raise ValueError(f"background_label must be a single-label model's class, not {self.background_label!r}.")
 
     def check(self) -> None:
         """Raise a `ValueError` that names the first setting that makes no sense."""
@@ -185,7 +189,10 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
             raise ValueError("The head 'mil' gives exactly one label. For multi-label data use 'mimll'.")
         self._require("objective", "reasons", "grouped", "paper", "full_permutation", "conditional")
         self._require("at_most_one_label", True, False)
-        self._require_at_least(0.0, "span_cost", "bond_cost", "gap_cost", "word_cost", "edge_cost", "evidence_scale")
+        if self.reads_phrases:
+            self._check_reasons()
+        elif self.objective in ("reasons", "conditional"):
+            add_old_settings(self)
         self._require("label_group_size", *range(1, MAX_PERMUTATION_LABELS + 1))
         self._require("exclusive", "none", "paper", "exact")
         self._require("chart_sum", True, False)

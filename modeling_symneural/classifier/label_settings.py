@@ -29,8 +29,12 @@ class LabelSettings:
 
     @property
     def gives_reasons(self) -> bool:
-        """Whether the head is that of `heads.reason_head`."""
         return self.head == "yield" and self.objective == "reasons"
+
+    @property
+    def reads_phrases(self) -> bool:
+        """Whether the method is that of `reasons`, which reads each phrase alone."""
+        return self.backbone_config.model_type == "phrase_reader"
 
     @property
     def reads_phrase_states(self) -> bool:
@@ -48,7 +52,7 @@ class LabelSettings:
     @property
     def needs_trees(self) -> bool:
         """Whether every text must come with a tree, in prediction too."""
-        return self.given_trees or self.backbone_config.parser == "given"
+        return self.given_trees or getattr(self.backbone_config, "parser", None) == "given"
 
     @property
     def label_names(self) -> list[str]:

@@ -18,22 +18,29 @@ from ..heads.baseline_heads import InstanceHead, RootHead
 from ..heads.decoding import UNVISITED
 from ..heads.gold_spans import boundary_losses, mark_words
 from ..heads.head import Cells, Head, Supervision
-from ..heads.reason_head import ReasonHead
 from ..heads.sentence_pairs import PairHead, pair_masks
 from ..heads.span_prior import WordCosts
 from ..heads.yield_head import YieldHead
 from ..legacy.conditional_heads import AdditiveHead, ConditionalHead
+from ..legacy.reason_head import ReasonHead
 from ..pipeline.familiarity import Familiarity, text_vectors
 from ..pipeline.pipeline_span_explanation import SpanExplanationPipeline  # noqa: F401  (saving copies only imported files)
+from ..reasons.evidence import Evidence, pooled_evidence
+from ..reasons.modeling_phrase_reader import PhraseReaderModel
+from ..reasons.phrase_head import PhraseHead, label_losses, span_losses
+from ..reasons.phrase_outputs import phrase_outputs
+from ..reasons.reading_alone import PhraseStates
 from ..structures.encoding import BackboneResult, Encoding
 from .configuration_symneural import SymNeuralConfig
 from .stored_arrays import StoredArrays
 from .top_down import TopDownEncoder
 
-BACKBONES = {model.config_class.model_type: model for model in (FastR2D2Model, LatentTreeModel)}
+BACKBONES = {model.config_class.model_type: model for model in (PhraseReaderModel, FastR2D2Model, LatentTreeModel)}
 
 
 def _head_class(config: SymNeuralConfig) -> type[Any]:
+    if config.reads_phrases:
+        return PhraseHead
     if config.sentence_pairs:
         return PairHead
     if config.head != "yield":
@@ -62,10 +69,13 @@ class SymNeuralClassifierOutput(ModelOutput):
             predicted label, and -1 for the other labels. Several labels may share a node.
         node_posteriors: `[batch, nodes, num_labels + 2]`, under "conditional" along with `subtree_logits`: the
             probabilities of what a node does, given that its subtree yields one label or none.
-        node_evidence: `[batch, nodes, num_labels]`, under "reasons" along with `subtree_logits`: the evidence that
+        node_evidence: `[batch, nodes, num_labels]`, in format version 3 along with `subtree_logits`: the evidence that
             stands out in each node's words, from which the pipeline takes cores and shares.
         whole_words: `[batch, nodes]`, on request: true for a node that is neither padding nor a part of a word.
         text_vectors: `[batch, width]`, on request: the sum of each text's leaves, from which `novelty` is judged.
+        phrase_spans: `[batch, phrases, 2]`, from a model that reads phrases alone: as `node_spans`, for each phrase.
+        phrase_evidence: `[batch, phrases, num_labels]`, from which `logits` are summed; see `reasons.evidence`.
+        word_spans, word_evidence: The same for each word, whose evidence is its part in that of its phrase.
 
     A model for pairs of texts gives `logits`, and `node_spans` with the first text's nodes and then the second's.
     """
@@ -81,6 +91,10 @@ class SymNeuralClassifierOutput(ModelOutput):
     whole_words: Tensor | None = None
     node_evidence: Tensor | None = None
     text_vectors: Tensor | None = None
+    phrase_spans: Tensor | None = None
+    phrase_evidence: Tensor | None = None
+    word_spans: Tensor | None = None
+    word_evidence: Tensor | None = None
 
 
 class _LossTerm(NamedTuple):
@@ -101,6 +115,10 @@ class _Targets(NamedTuple):
     probabilities: Tensor | None
     row_weights: Tensor | None
     loss_floor: float | None
+
+    @property
+    def has_spans(self) -> bool:
+        return self.gold_spans is not None or self.rejected_spans is not None
 
 
 class SymNeuralPreTrainedModel(BackboneHolder):
@@ -159,7 +177,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
     def __init__(self, config: SymNeuralConfig) -> None:
         super().__init__(config)
         self.symneural = SymNeuralModel(config)
-        self.head: Head = _head_class(config)(config)
+        self.head: Any = _head_class(config)(config)
         # Top-down states exist on one tree only, so a second, bottom-up head teaches the parser on the chart.
         self.chart_head = _head_class(config)(config) if config.uses_chart and config.top_down_layers else None
         self.training_statistics = StoredArrays(config.familiarity_shapes) if config.familiarity_shapes else None
@@ -215,24 +233,22 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
             self.config.check()
         return gold
 
-    def _supervision(self, given: _Targets, encoding: Encoding, batch_size: int) -> Supervision:
-        gold, marks, probabilities = self._gold_sets(given.labels, batch_size), None, None
+    def _supervision(self, given: _Targets, batch_size: int) -> Supervision:
+        gold, probabilities = self._gold_sets(given.labels, batch_size), None
         if given.neutral is not None and self.config.head != "yield":
             raise ValueError("Neutral texts train φ_NT, which only the head 'yield' has.")
-        if given.gold_spans is not None or given.rejected_spans is not None:
-            if self.config.head != "yield":
-                raise ValueError("Only the head 'yield' learns from spans.")
-            marks = mark_words(encoding, gold, given.gold_spans, given.rejected_spans)
+        if given.has_spans and self.config.head != "yield":
+            raise ValueError("Only the head 'yield' learns from spans.")
         if given.probabilities is not None:
             probabilities = given.probabilities.detach().cpu().double().numpy()
             if probabilities.shape != gold.shape or not ((probabilities >= 0) & (probabilities <= 1)).all():
                 raise ValueError(f"target_probabilities must have the shape {list(gold.shape)}, and lie in [0, 1].")
         unknown = given.labels.reshape(batch_size, -1).cpu().numpy() == -100
         unknown = unknown if unknown.shape == gold.shape and unknown.any() else None
-        return Supervision(gold, given.neutral, self.prior_scale, self.word_costs, marks, probabilities, unknown)
+        return Supervision(gold, given.neutral, self.prior_scale, self.word_costs, None, probabilities, unknown)
 
     def _loss(self, result: BackboneResult, cells: Cells | None, given: _Targets) -> Tensor:
-        config, labels, terms = self.config, given.labels, []
+        config, terms = self.config, []
         if result.chart is not None:
             head = self.chart_head or self.head
             terms.append(_LossTerm(head, result.chart, head(result.chart)))
@@ -242,24 +258,44 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         texts = 2 if config.sentence_pairs else 1
         # [batch, texts]
         has_words = terms[0].encoding.has_words.reshape(-1, texts)
-        target = self._supervision(given, terms[0].encoding, len(has_words))
+        target, parsed = self._supervision(given, len(has_words)), terms[0].encoding
+        if given.has_spans:
+            target = replace(target, marks=mark_words(parsed, target.gold, given.gold_spans, given.rejected_spans))
         losses = torch.stack([head.row_losses(config, part, own, target) for head, part, own in terms]).sum(0)
-        parsed = terms[0].encoding
         if target.marks is not None and (result.chart or parsed.gaps) is not None and result.split_scores is not None:
             losses = losses + boundary_losses(result.split_scores, parsed, target.marks)
         if given.loss_floor is not None:
             losses = losses.clamp(min=given.loss_floor)
         if result.parser_loss is not None:
             losses = losses + result.parser_loss(losses.repeat_interleave(texts)).view(-1, texts).sum(1)
-        # A text with no words has nothing to learn from.
-        weights = has_words.any(1)
+        return self._mean_loss(losses, has_words.any(1), target, given)
+
+    def _phrase_loss(self, states: PhraseStates, evidence: Evidence, given: _Targets) -> Tensor:
+        phrases, texts = states.phrases, len(states.phrases.batch.mask)
+        target = self._supervision(given, texts)
+        losses = label_losses(self.config, phrases, evidence, target)
+        if given.has_spans:
+            spans = given.gold_spans, given.rejected_spans
+            losses = losses + span_losses(self.config, phrases, evidence, target.gold, *spans)
+        if given.loss_floor is not None:
+            losses = losses.clamp(min=given.loss_floor)
+        return self._finish_loss(self._mean_loss(losses, np.isin(np.arange(texts), phrases.row), target, given))
+
+    def _mean_loss(self, losses: Tensor, has_words: np.ndarray, target: Supervision, given: _Targets) -> Tensor:
+        weights = has_words  # a text with none has nothing to learn from
         if self.class_weights is not None:
             weights = weights * (np.column_stack([target.gold, ~target.gold.any(1)]) * self.class_weights).max(1)
         if given.row_weights is not None:
             weights = weights * given.row_weights.cpu().numpy()
         losses = losses * torch.as_tensor(weights, dtype=losses.dtype, device=losses.device)
-        counted = (labels.reshape(len(losses), -1) != -100).any(1).to(losses.device)
+        counted = (given.labels.reshape(len(losses), -1) != -100).any(1).to(losses.device)
         return (losses * counted).sum() / counted.sum().clamp(min=1)
+
+    def _phrase_fields(self, config: Any, states: PhraseStates, evidence: Evidence, tree: bool) -> dict[str, Any]:
+        fields = phrase_outputs(config, states, evidence, tree=tree)
+        if not self.training:
+            fields["logits"] = fields["logits"] / config.logit_temperature
+        return fields | {"text_vectors": states.text_vectors().to(evidence.phrases.device)}
 
     def _with_chart_gradient(self, logits: Tensor, chart: Encoding) -> Tensor:
         """The tree's logits, with the gradient of the chart's. One tree has no gradient for the parser."""
@@ -287,6 +323,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         row_weights: Tensor | None = None,
         loss_floor: float | None = None,
         output_text_vectors: bool = False,
+        output_tree: bool = True,
         **kwargs: Any,
     ) -> SymNeuralClassifierOutput:
         """
@@ -307,6 +344,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
             row_weights: `[batch]`, multiplies each row's loss.
             loss_floor: A row whose loss is below this counts as learned, and gets no gradient.
             output_text_vectors: Return `text_vectors` too.
+            output_tree: With `False`, a model that reads phrases alone plans no tree, and leaves out the nodes' fields.
         """
         config = self.config
         if loss_only and labels is None:
@@ -324,6 +362,23 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         training_step = self.training and torch.is_grad_enabled()
         if training_step:
             config.familiarity_shapes = None
+        given = None
+        if labels is not None:
+            given = _Targets(labels, neutral, gold_spans, rejected_spans, target_probabilities, row_weights, loss_floor)
+        if config.reads_phrases:
+            states = self.symneural.backbone.read(input_ids, attention_mask, inputs_embeds, given_splits)
+            evidence = pooled_evidence(config, states, self.head(states.tokens))
+            fields = {"loss": None if given is None else self._phrase_loss(states, evidence, given)}
+            if not loss_only:
+                evidence = Evidence(*(part.cpu() for part in evidence)) if predict_on_host else evidence
+                fields |= self._phrase_fields(config.with_threshold(threshold), states, evidence, output_tree)
+            asked = {
+                "subtree_logits": output_subtree_logits,
+                "whole_words": output_whole_words,
+                "text_vectors": output_text_vectors,
+            }
+            return SymNeuralClassifierOutput(**{name: x for name, x in fields.items() if asked.get(name, True)})
+
         learning = labels is not None or training_step
         chart = learning and config.uses_chart and given_splits is None
         result = self.symneural.encode(
@@ -339,12 +394,8 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         cells = None if tree is None else self.head(tree)
 
         loss = None
-        if labels is not None:
-            loss = self._loss(
-                result,
-                cells,
-                _Targets(labels, neutral, gold_spans, rejected_spans, target_probabilities, row_weights, loss_floor),
-            )
+        if given is not None:
+            loss = self._loss(result, cells, given)
             if config.self_supervised_weight:  # Eq. 6
                 if input_ids is None:
                     raise ValueError("The self-supervised loss predicts input_ids, so pass them too.")

@@ -61,22 +61,30 @@ class WordMarks:
         return CellMarks(np.where(inside, self.label[first], -1), whole, touches, banned)
 
 
-def _word_ranges(encoding: Encoding, spans: Tensor | None, name: str, num_labels: int) -> list[tuple[int, ...]]:
-    """Each span's row, the first and past the last of the words that it touches, and its label."""
+def checked_spans(spans: Tensor | None, name: str, rows: int, num_labels: int) -> list[tuple[int, int, int, int]]:
+    """Each span's row, start, end and label, from the argument `name` of the classifier's `forward`."""
     if spans is None:
         return []
-    forest, given = encoding.forest, spans.detach().long().cpu().numpy()
-    if given.ndim != 3 or given.shape[::2] != (len(forest.roots), 3):
-        raise ValueError(f"{name} must have the shape [{len(forest.roots)}, spans, 3], not {list(given.shape)}.")
-    ranges: list[tuple[int, ...]] = []
-    for row, place in zip(*np.nonzero((given != -1).any(2)), strict=True):
+    given, found = spans.detach().long().cpu().numpy(), []
+    if given.ndim != 3 or given.shape[::2] != (rows, 3):
+        raise ValueError(f"{name} must have the shape [{rows}, spans, 3], not {list(given.shape)}.")
+    for row, place in np.argwhere((given != -1).any(2)).tolist():
         start, end, label = given[row, place].tolist()
         if not (0 <= start < end and 0 <= label < num_labels):
             raise ValueError(f"{name} holds a start, an end and a label's id, or -1 thrice; not {[start, end, label]}.")
+        found.append((row, start, end, label))
+    return found
+
+
+def _word_ranges(encoding: Encoding, spans: Tensor | None, name: str, num_labels: int) -> list[tuple[int, ...]]:
+    """Each span's row, the first and past the last of the words that it touches, and its label."""
+    forest = encoding.forest
+    ranges: list[tuple[int, ...]] = []
+    for row, start, end, label in checked_spans(spans, name, len(forest.roots), num_labels):
         leaves = slice(forest.start[forest.roots[row]], forest.end[forest.roots[row]])
         words = encoding.first_word[leaves][(encoding.spans[leaves, 0] < end) & (start < encoding.spans[leaves, 1])]
         if len(words):
-            ranges.append((int(row), int(words[0]), int(words[-1]) + 1, label))
+            ranges.append((row, int(words[0]), int(words[-1]) + 1, label))
     return ranges
 
 

@@ -13,7 +13,7 @@ from .checkpoint_files import check_tokenizer_files, naming_damaged_weights, req
 from .model_card import MARKER, write_card
 from .saved_code import save_code
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _TEMPLATE_LINE = "This model card has been automatically generated."
 # The options of `from_pretrained` that say which files it read, so that a push finds the tokenizer beside them.
 _SOURCE_OPTIONS = ("subfolder", "revision", "cache_dir", "local_files_only", "proxies")

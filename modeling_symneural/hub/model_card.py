@@ -22,7 +22,9 @@ _TEMPLATE = """\
 {% if kind == "backbone" -%}
 An encoder that builds a binary tree over a text and gives a state for each node.
 {%- else -%}
-A {{ "multi" if multi_label else "single" }}-label {% if kind == "yield" -%}
+A {{ "multi" if multi_label else "single" }}-label {% if phrases -%}
+text classifier that explains itself. It cuts a text into phrases, reads each one alone, and adds up their evidence.
+{%- elif kind == "yield" -%}
 text classifier that explains itself. It builds a binary tree over the words, labels each node, and reads its \
 prediction off that tree.
 {%- elif kind == "root" -%}
@@ -90,12 +92,15 @@ No held-out data was scored.
 - It predicts no labels.
 {%- elif kind in ("root", "pair") -%}
 - It does not say which words carry a label.
+{%- elif phrases -%}
+- It reads each phrase alone, so it misses what needs two phrases together, such as irony.
+- The spans are the model's reasons, which need not be a person's.
 {%- else -%}
 - The spans are the model's reasons, which need not be a person's: it may mark a cue such as "directed by" and not \
 the name after it.
 - A node's label depends {{ "only on its own words and subtree" if local else "on words outside its span too" }}.
 {%- endif %}
-{%- if kind == "yield" %}
+{%- if kind == "yield" and not phrases %}
 - A phrase carries one label at most, so a text cannot have more labels than words.
 {%- endif %}
 - The trees are learned, and need not be syntax.
@@ -118,6 +123,7 @@ def _classifier_fields(config: Any, record: dict[str, Any]) -> dict[str, Any]:
     return {
         "kind": kind,
         "multi_label": config.multi_label,
+        "phrases": config.reads_phrases,
         "example": json.dumps(example if len(example) > 1 else example["text"]),
         "labels": [(_text(name), _text(counts.get(name, ""))) for name in config.id2label.values()],
         "local": not config.backbone_config.contextual_leaves and not config.top_down_layers,

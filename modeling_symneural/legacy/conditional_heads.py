@@ -8,10 +8,10 @@ from torch import Tensor
 
 from ..heads.head import Cells, Prediction, Supervision, read_on_host
 from ..heads.objectives import presence_loss
-from ..heads.reason_head import LinearEvidence
 from ..heads.span_prior import charged, with_span_prior
 from ..heads.yield_dp import NodeScores
 from ..heads.yield_head import YieldHead
+from ..legacy.reason_head import LinearEvidence
 from ..structures.encoding import Encoding
 from .additive import additive_losses
 from .additive_scores import additive_logits, conditional_cells, read_additive

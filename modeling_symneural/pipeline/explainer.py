@@ -16,7 +16,7 @@ from .results import Row, Threshold, entropies, label_scores, pair_results, text
 # The options of the three steps: preprocess, forward and postprocess.
 _OPTIONS = (
     ("max_length", "truncation", "padding", "ignore"),
-    ("batch_tokens", "threshold"),
+    ("batch_tokens", "threshold", "return_tree", "return_details"),
     ("return_tree", "return_details", "top_k", "threshold"),
 )
 _PROBABILITIES_BATCH_SIZE = 256  # so many that `batch_tokens` is the limit for all but the shortest texts
@@ -162,7 +162,7 @@ class Explainer:
     ) -> list[dict[str, Any]]:
         outputs = {name: values if name == "rows" else np.asarray(values) for name, values in model_outputs.items()}
         config = self.model.config.with_threshold(threshold)
-        if "node_logits" in outputs:
+        if not config.sentence_pairs:
             results = text_results(config, outputs, top_k, trees=return_tree, details=return_details)
         elif return_tree or return_details:
             raise ValueError("A model for pairs labels no phrases, so it has no label tree and no details to show.")

@@ -41,6 +41,11 @@ def character_span(text: str, offsets: Sequence[tuple[int, int]], first: int, st
     return start, end
 
 
+def empty_span(label: str) -> dict[str, Any]:
+    """It stands for a label that is given although no phrase carries it."""
+    return {"label": label, "score": 0.0, "start": 0, "end": 0, "text": "", "share": 0.0, "cores": []}
+
+
 @dataclass(frozen=True)
 class LabelTree:
     """One text's nodes down to its words, in pre-order, from which its result is read.
@@ -62,7 +67,7 @@ class LabelTree:
     unplaced: Sequence[int] = ()  # the labels that are given although no phrase carries them
 
     def with_evidence(self, evidence: np.ndarray, given: Sequence[int]) -> "LabelTree":
-        """For the objective "reasons". evidence: [nodes, num_labels]."""
+        """For the head of format version 3. evidence: [nodes, num_labels]."""
         before = {}
         for label in given:
             by_token, own = [0.0] * max(len(self.offsets), 1), evidence[:, label].tolist()
@@ -176,6 +181,11 @@ class LabelTree:
                 flips.append(self._span(node, own, self.yields[node, own]) | {"from": self.names[max(below)]})
         return flips
 
+    def flips_in(self, tokens: Range, label: int) -> list[dict[str, Any]]:
+        """`_flips` of the span with these tokens."""
+        nodes = (node for node, own in enumerate(self.tokens) if tuple(own) == tuple(tokens))
+        return next((self._flips(node, label) for node in nodes), [])
+
     def _ranking(self, label: int) -> list[dict[str, Any]]:
         """The paper's section 4.2: all words of the child with more of the label come before those of the other.
 
@@ -203,11 +213,13 @@ class LabelTree:
         words = [node for node in np.argsort(-scores, kind="stable").tolist() if not self._children(node)]
         return [self._phrase(node) | {"score": float(scores[node])} for node in words]
 
+    def word_orders(self, label: int) -> dict[str, Any]:
+        return {"ranking": self._ranking(label), "evidence": self._evidence(label)}
+
     def labels(self, scores: np.ndarray, *, details: bool = False) -> list[dict[str, Any]]:
         """The labels of the spans, the most probable first. scores: [num_labels]."""
         return [
-            {"label": self.names[label], "score": float(scores[label])}
-            | ({"ranking": self._ranking(label), "evidence": self._evidence(label)} if details else {})
+            {"label": self.names[label], "score": float(scores[label])} | (self.word_orders(label) if details else {})
             for label in sorted(self._given, key=lambda label: (-scores[label], label))
         ]
 
@@ -227,16 +239,7 @@ class LabelTree:
             span["cores"] = self._cores(node, label) if drawn else []
             spans.append(span | ({"flips": self._flips(node, label)} if details else {}))
         for label in self.unplaced:
-            empty = {
-                "label": self.names[label],
-                "score": 0.0,
-                "start": 0,
-                "end": 0,
-                "text": "",
-                "share": 0.0,
-                "cores": [],
-            }
-            spans.append(empty | ({"flips": []} if details else {}))
+            spans.append(empty_span(self.names[label]) | ({"flips": []} if details else {}))
         return spans
 
     def _speaking_for(self, label: int) -> list[dict[str, Any]]:

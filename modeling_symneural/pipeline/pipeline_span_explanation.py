@@ -25,7 +25,9 @@ class SpanExplanationPipeline(Explainer, Pipeline):
     ```
 
     A result has `text`, `truncated`, `labels` (`label`, `score`) and `spans` (`label`, `score`, `start`, `end`,
-    `text`). A list in gives a list out. A Series, an array, a dataset or a generator gives an iterator, with a length
+    `text`, `share`, `cores`). A model that reads phrases alone adds `score_without` to each span, and `against`.
+
+    A list in gives a list out. A Series, an array, a dataset or a generator gives an iterator, with a length
     if the input has one. An input may be a dict with `text` and a bracketed `tree` to use in place of the parser's.
 
     `novelty` is the share of held-out training rows that look more familiar than the text, or `None` if the model has
@@ -38,7 +40,7 @@ class SpanExplanationPipeline(Explainer, Pipeline):
         top_k: Add `alternatives`: this many of the most probable labels that were not given, or with `None` all.
             Each has `label`, `score` and the `spans` that speak for it.
         return_tree: Add `tree`, all nodes in pre-order with `start`, `end`, `label`, `score`, `parent` and `visited`.
-        return_details: Add `cores` and `flips` to each span, two orders of the words (`ranking` and `evidence`)
+        return_details: Add `phrases`, `flips` to each span, two orders of the words (`ranking` and `evidence`)
             to each label, and `probabilities` and `verdict` to each node.
         ignore: Read each text as if it lacked these phrases, and those of the model's config. No span covers one.
         max_length: Read at most this many tokens of a text.
@@ -76,9 +78,10 @@ class SpanExplanationPipeline(Explainer, Pipeline):
         with self.device_placement(), torch.inference_mode():
             return self._forward(model_inputs, **options)
 
-    def _forward(self, input_tensors: dict[str, Any], threshold: Threshold = None, **_: Any) -> dict[str, Any]:
+    def _forward(self, input_tensors: dict[str, Any], threshold: Threshold = None, **options: Any) -> dict[str, Any]:
         inputs = {name: value for name, value in input_tensors.items() if name != "rows"}
         wanted = dict.fromkeys(("output_subtree_logits", "output_whole_words", "output_text_vectors"), True)
+        wanted["output_tree"] = bool(options.get("return_tree") or options.get("return_details"))
         output = self.model(**inputs, **wanted, predict_on_host=True, threshold=threshold)
         return {**input_tensors, **output}
 

@@ -10,6 +10,7 @@ from ..text.ignoring import Shortened
 from ..text.tokenizing import Item
 from .explanation import NONTERMINAL, TERMINAL, LabelTree, labels_not_given
 from .familiarity import Familiarity, entropy
+from .phrase_results import phrase_results
 
 Threshold = float | dict[str, float] | None
 
@@ -70,18 +71,16 @@ def trust(config: Any, outputs: dict[str, Any], familiarity: Familiarity | None)
     return fields
 
 
-def text_results(
-    config: Any, outputs: dict[str, Any], top_k: int | None, *, trees: bool, details: bool
-) -> list[dict[str, Any]]:
+def _label_trees(config: Any, outputs: dict[str, Any]) -> list[LabelTree]:
     names, multi_label = [*config.label_names, TERMINAL, NONTERMINAL], config.multi_label
-    scores, subtree, nodes = label_scores(config, outputs["logits"]), outputs["subtree_logits"], outputs["whole_words"]
+    subtree, nodes = outputs["subtree_logits"], outputs["whole_words"]
     if (own := outputs.get("node_posteriors")) is None:
         own = (_sigmoid if config.independent_labels else _softmax)(outputs["node_logits"])
     subtree = _sigmoid(subtree) if multi_label else np.exp(subtree, dtype=np.float64)
     parts = [outputs["node_spans"], own, subtree, outputs["node_labels"]]
     given = config.chosen_labels(outputs["logits"]) if "node_evidence" in outputs else None
-    results = []
-    for row, (item, read, offsets, cut, _) in enumerate(outputs["rows"]):
+    trees = []
+    for row, (_, read, offsets, _, _) in enumerate(outputs["rows"]):
         tokens, probabilities, yields, decoded = (part[row, nodes[row]] for part in parts)
         if "label_nodes" in outputs:
             places = enumerate(outputs["label_nodes"][row].tolist())
@@ -93,15 +92,30 @@ def text_results(
         )
         if given is not None:
             tree = tree.with_evidence(outputs["node_evidence"][row, nodes[row]], given[row])
-        tree = tree.in_written_words()
-        labels, spans = tree.labels(scores[row], details=details), tree.spans(details=details)
-        results.append({"text": item.text, "truncated": cut, "labels": labels, "spans": spans})
-        if top_k != 0:
-            results[-1]["alternatives"] = tree.alternatives(scores[row], top_k)
+        trees.append(tree.in_written_words())
+    return trees
+
+
+def _tree_result(tree: LabelTree, scores: np.ndarray, top_k: int | None, details: bool) -> dict[str, Any]:
+    result = {"labels": tree.labels(scores, details=details), "spans": tree.spans(details=details)}
+    return result if top_k == 0 else result | {"alternatives": tree.alternatives(scores, top_k)}
+
+
+def text_results(
+    config: Any, outputs: dict[str, Any], top_k: int | None, *, trees: bool, details: bool
+) -> list[dict[str, Any]]:
+    scores = label_scores(config, outputs["logits"])
+    label_trees = _label_trees(config, outputs) if "node_spans" in outputs else []
+    if config.reads_phrases:
+        found = phrase_results(config, outputs, scores, top_k, label_trees if details else None)
+    else:
+        found = [_tree_result(tree, own, top_k, details) for tree, own in zip(label_trees, scores, strict=True)]
+    results = []
+    for row, (item, read, _, cut, _) in enumerate(outputs["rows"]):
+        result = {"text": item.text, "truncated": cut, **found[row]}
         if trees:
-            results[-1]["tree"] = tree.nodes(details=details)
-        if read.text != item.text:
-            results[-1] = read.restored(results[-1])
+            result["tree"] = label_trees[row].nodes(details=details)
+        results.append(result if read.text == item.text else read.restored(result))
     return results
 
 

@@ -1,4 +1,4 @@
-"""Texts with their phrases, from which a parser learns: the bundled ones, or a user's."""
+"""Texts with their phrases, from which the cutter learns: the bundled ones, or a user's."""
 
 import re
 from collections.abc import Iterator
@@ -16,17 +16,20 @@ _CONLLU_COLUMNS = 10
 
 
 class BracketedText(NamedTuple):
-    """A text, and its phrases as half-open characters."""
+    """A text, its brackets as half-open characters, and where each phrase after the first starts, if that is known."""
 
     text: str
     phrases: list[tuple[int, int]]
+    cuts: list[int] | None = None
 
 
-def _from_brackets(line: str, place: str) -> BracketedText:
-    text, opened, phrases = "", list[int](), []
-    for part in re.split(r"([\[\]])", line.strip()):
+def _from_brackets(line: str, place: str, has_cuts: bool) -> BracketedText:
+    text, opened, phrases, cuts = "", list[int](), [], []
+    for part in re.split(r"([\[\]]|\|(?:(?<= \|) )?)", line.strip()):
         if part == "[":
             opened.append(len(text))
+        elif part.startswith("|"):
+            cuts.append(len(text))
         elif part != "]":
             text += part
         elif opened:
@@ -35,7 +38,7 @@ def _from_brackets(line: str, place: str) -> BracketedText:
             raise InputError(f"{place}: a square bracket is closed that was not opened.")
     if opened:
         raise InputError(f"{place}: a square bracket is left open.")
-    return BracketedText(text, phrases)
+    return BracketedText(text, phrases, cuts if has_cuts else None)
 
 
 def _from_words(words: list[str], spans: set[tuple[int, int]]) -> BracketedText:
@@ -61,18 +64,21 @@ def _from_dependencies(lines: list[str]) -> Iterator[BracketedText]:
 
 
 def read_bracketed(path: str | Path) -> list[BracketedText]:
-    """A text on each line with its phrases in square brackets, a CoNLL-U file, or what `read_trees` reads."""
+    """A text on each line with bars at its cuts, brackets or both; a CoNLL-U file; or what `read_trees` reads."""
     path = Path(path)
     lines = [] if path.is_dir() else [line.rstrip("\r\n") for line in TextFile(path, advice="Save it as UTF-8.")]
     first = next((line.strip() for line in lines if line.strip()), "")
     if path.suffix.lower() == ".conllu":
         texts = list(_from_dependencies(lines))
-    elif path.is_dir() or (first.startswith(_TREEBANK_STARTS) and (first.startswith("{") or "[" not in first)):
+    elif path.is_dir() or (
+        first.startswith(_TREEBANK_STARTS) and (first.startswith("{") or not {"[", "|"} & set(first))
+    ):
         texts = [_from_words(tree.words, tree.spans) for tree in read_trees(path)]
     else:
-        texts = [_from_brackets(line, f"{path}, line {number}") for number, line in enumerate(lines, 1) if line.strip()]
-    if not any(text.phrases for text in texts):
-        raise InputError(f"{path}: it has no phrases. Put them in square brackets, as in: [dim [the lights]] please")
+        cut, numbered = any("|" in line for line in lines), enumerate(lines, 1)
+        texts = [_from_brackets(line, f"{path}, line {number}", cut) for number, line in numbered if line.strip()]
+    if not any(text.phrases or text.cuts for text in texts):
+        raise InputError(f"{path}: it has no phrases. Put a bar between them, as in: good food, | but slow service")
     return texts
 
 

@@ -23,13 +23,13 @@ class Part(NamedTuple):
 def check_exportable(config: Any) -> None:
     if config.sentence_pairs:
         fault = "classifies pairs of texts"
-    elif config.backbone_config.model_type != "fast_r2d2":
+    elif config.backbone_config.model_type not in ("phrase_reader", "fast_r2d2"):
         fault = f"has the backbone {config.backbone_config.model_type!r}"
     elif config.head != "yield":
         fault = f"has the head {config.head!r}"
     else:
         return
-    raise InputError(f"Only Fast-R2D2 classifiers with the head 'yield' can be exported, and this one {fault}.")
+    raise InputError(f"Only phrase readers and Fast-R2D2 with the head 'yield' can be exported, and this one {fault}.")
 
 
 def _states(*shapes: tuple[int, ...]) -> Callable[[int, int], tuple[Tensor, ...]]:
@@ -51,6 +51,11 @@ def _encoder(leaves: Any) -> Part:
 
     leaves.encoder.set_attn_implementation("eager")  # its graph is smaller and quicker
     return Part(states, inputs, large=True, encoder_config=leaves.encoder.config)
+
+
+def _cutter(cutter: Any) -> Part:
+    size = cutter.embedding.num_embeddings
+    return Part(cutter, lambda rows, _: (torch.randint(size, (rows, 2)), torch.randint(2, (rows,))))
 
 
 def _padded_rows(width: int) -> Callable[[int, int], tuple[Tensor, ...]]:
@@ -77,6 +82,12 @@ def networks_of(model: Any) -> dict[str, Part]:
     """Those that this classifier has, by the names that `ExportedClassifier` knows."""
     backbone, top_down, head = model.symneural.backbone, model.symneural.top_down, model.head
     config, leaves = backbone.config, backbone.leaves
+    if model.config.reads_phrases:
+        return {
+            "cutter": _cutter(backbone.parser),
+            "encoder": _encoder(leaves),
+            "head": Part(head, _states((config.feature_size,))),
+        }
     state, features = (config.hidden_size,), (config.feature_size,)
 
     def word_scores(inputs: Tensor) -> Tensor:

@@ -7,15 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from modeling_symneural.backbones.fast_r2d2.encoder_passes import leaf_tokens, plan_passes, sentence_rows
+from modeling_symneural.backbones.encoder_passes import leaf_tokens, plan_passes, sentence_rows
 from modeling_symneural.backbones.leaf_batch import Batch, find_batch, pool, ranked, span_means
 from modeling_symneural.classifier.label_settings import LabelSettings
 from modeling_symneural.heads.decoding import UNVISITED
 from modeling_symneural.heads.prediction import Prediction
-from modeling_symneural.heads.reason_reading import read_reasons, reason_cells
 from modeling_symneural.heads.yield_reading import read_prediction
 from modeling_symneural.legacy.additive_scores import conditional_cells, read_additive
+from modeling_symneural.legacy.reason_reading import read_reasons, reason_cells
 from modeling_symneural.pipeline.familiarity import Familiarity, text_vectors
+from modeling_symneural.reasons.cutting import cut_phrases, find_words
+from modeling_symneural.reasons.evidence import pooled_evidence
+from modeling_symneural.reasons.phrase_outputs import phrase_outputs
+from modeling_symneural.reasons.reading_alone import read_alone
 from modeling_symneural.structures.arrays import padded
 from modeling_symneural.structures.chart import plan_trees
 from modeling_symneural.structures.encoding import Encoding
@@ -57,14 +61,24 @@ class ExportedClassifier:
     def _embedded(self, table: str, batch: Batch) -> np.ndarray:
         return pool(self._networks[table](batch.input_ids.ravel()[batch.units.token_position]), batch.units)
 
-    def _features(self, batch: Batch) -> np.ndarray:
-        if not len(batch.units.token_position):  # no text has a word
-            return np.zeros((len(batch.units.row), self.config.backbone_config.feature_size), dtype=np.float32)
-        rows = sentence_rows(batch.mask, batch.sentences)
+    def _encode(self, rows: list[np.ndarray], input_ids: np.ndarray) -> np.ndarray:
+        """As `TextEncoder.states`."""
+        if not any(map(len, rows)):
+            return np.zeros((0, self.config.backbone_config.feature_size), dtype=np.float32)
         index, passes, place = plan_passes(rows, self._encoder_limit)
-        ids, used = batch.input_ids.ravel()[index], (index >= 0).astype(np.int64)
-        states = np.concatenate([self._networks["encoder"](ids[block], used[block]) for block in passes])
-        return pool(states[place[leaf_tokens(rows, batch.units)]], batch.units)
+        ids, used = input_ids.ravel()[index], (index >= 0).astype(np.int64)
+        return np.concatenate([self._networks["encoder"](ids[block], used[block]) for block in passes])[place]
+
+    def _features(self, batch: Batch) -> np.ndarray:
+        rows = sentence_rows(batch.mask, batch.sentences)
+        return pool(self._encode(rows, batch.input_ids)[leaf_tokens(rows, batch.units)], batch.units)
+
+    def _read_phrases(self, config: ExportedConfig, batch: Batch, given_splits: Any, tree: bool) -> dict[str, Any]:
+        phrases = cut_phrases(config.backbone_config, batch, self._networks["cutter"], given_splits)
+        states = read_alone(config.backbone_config, phrases, self._encode)
+        evidence = pooled_evidence(config, states, self._networks["head"](states.tokens))
+        outputs = phrase_outputs(config, states, evidence, tree=tree)
+        return outputs | {"logits": outputs["logits"] / config.logit_temperature, "text_vectors": states.text_vectors()}
 
     def _split_scores(self, batch: Batch, leaves: np.ndarray, features: np.ndarray | None) -> np.ndarray:
         phrases = self.config.backbone_config.parser == "phrases"
@@ -105,10 +119,14 @@ class ExportedClassifier:
         attention_mask: np.ndarray,
         given_splits: np.ndarray | None = None,
         threshold: float | dict[str, float] | None = None,
+        output_tree: bool = True,
     ) -> dict[str, np.ndarray]:
         """The fields of `SymNeuralClassifierOutput` that a pipeline reads."""
         config, networks = self.config.with_threshold(threshold), self._networks
         config.check_trees(given_splits is not None)
+        if config.reads_phrases:
+            batch = find_words(config.backbone_config, input_ids, attention_mask.astype(bool))
+            return self._read_phrases(config, batch, given_splits, output_tree)
         batch = find_batch(config.backbone_config, input_ids, attention_mask.astype(bool))
         features = self._features(batch) if "encoder" in networks else None
         leaves = self._embedded("embedding", batch) if features is None else features

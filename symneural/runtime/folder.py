@@ -8,7 +8,7 @@ from typing import Any
 from ..data import InputError
 
 MODEL_TYPE = "symneural_export"  # unknown to Transformers, which so cannot take the folder for a checkpoint
-EXPORT_VERSION = 2
+EXPORT_VERSION = 3
 CONFIG, TOKENIZER = "config.json", "tokenizer.json"
 FAMILIARITY = "familiarity.npz"  # of a model that gives `novelty`
 PROBE, PROBE_SIZE = "int8_probe", 16  # in int8 exports of version 1, it tells the kernel that suits the CPU

@@ -20,6 +20,7 @@ class ExportedPipeline(Explainer):
         self._batch_size = batch_size
         self._preprocess_params, self._forward_params, self._postprocess_params = self._sanitize_parameters(**options)
 
-    def forward(self, model_inputs: dict[str, Any], threshold: Any = None, **_: Any) -> dict[str, Any]:
+    def forward(self, model_inputs: dict[str, Any], threshold: Any = None, **options: Any) -> dict[str, Any]:
         inputs = {name: values for name, values in model_inputs.items() if name != "rows"}
-        return model_inputs | self.model(**inputs, threshold=threshold)
+        tree = bool(options.get("return_tree") or options.get("return_details"))
+        return model_inputs | self.model(**inputs, threshold=threshold, output_tree=tree)

@@ -56,7 +56,7 @@ class ClassifierArguments(_ModelArguments):
 
     settings: ClassVar[tuple[str, ...]] = (
         "head", "leaf_gru", "freeze_leaf_encoder", "top_down_layers", "objective", "exclusive", "chart_sum",
-        "length_prior", "word_prior", "self_supervised_weight", "word_bonus",
+        "length_prior", "word_prior", "self_supervised_weight", "word_bonus", "unit",
     )  # fmt: skip
 
     model_name_or_path: str = _flag("A preset, one of our checkpoints, or a Hub encoder for the leaves.", "default")
@@ -73,9 +73,7 @@ class ClassifierArguments(_ModelArguments):
         "True is quicker. By default the recipe 'reasons' tunes the encoder, and else it is as in the preset."
     )
     top_down_layers: int | None = _setting("Layers of the top-down encoder.")
-    objective: str | None = _setting(
-        "The loss.", choices=["reasons", "conditional", "grouped", "paper", "full_permutation"]
-    )
+    objective: str | None = _setting("The loss.", choices=["reasons", "grouped", "paper", "full_permutation"])
     exclusive: str | None = _setting("Mutual exclusiveness.", choices=["none", "paper", "exact"])
     chart_sum: bool | None = _setting("Whether labels teach the parser through the chart.")
     length_prior: float | None = _setting("For the recipe 'values': more gives shorter spans.")
@@ -90,7 +88,7 @@ class ClassifierArguments(_ModelArguments):
         nargs="?",
         const=True,
     )
-    word_bonus: float | None = _setting("More gives longer spans and the same labels.")
+    word_bonus: float | None = _setting("For the recipe 'values': more gives longer spans and the same labels.")
     class_weights: str | None = _flag(
         "'balanced' gives rare labels as much weight as common ones.", choices=["balanced"]
     )
@@ -104,8 +102,11 @@ class ClassifierArguments(_ModelArguments):
         "What the spans are for: the phrases behind the labels, or slot values. By default it is chosen from the data.",
         choices=["reasons", "values"],
     )
-    phrases_file: str | None = _flag("Texts with [their phrases] in brackets, or a treebank, to teach the parser.")
-    bind_pairs: bool = _flag("Whether words that the training rows have only side by side stay in one span.", True)
+    phrases_file: str | None = _flag("Texts with a | between their phrases, [brackets] or a treebank, for the cutter.")
+    unit: str | None = _setting(
+        "What the recipe 'reasons' reads alone. Sentences cost less accuracy, and give coarser spans.",
+        choices=["phrase", "sentence"],
+    )
     ignore: list[str] | None = _flag(
         "Read each text as if it lacked this phrase, such as a signature, in training and in prediction. It may be "
         "repeated, and adds to the phrases of a classifier that is trained further.",
@@ -205,7 +206,7 @@ class TreeTrainingArguments(TrainingArguments):
     per_device_train_batch_size: int = _flag("Rows in a training batch on each device.", 32)
     per_device_eval_batch_size: int = _flag("Rows in an evaluation batch on each device.", 32)
     num_train_epochs: float = _flag("By default it is chosen from the size of the data.", -1.0)
-    learning_rate: float | None = _flag("By default 1e-3 or 2e-3, and 5e-5 for a Fast-R2D2 wider than 256.")
+    learning_rate: float | None = _flag("By default 1e-3, and 5e-5 for a Fast-R2D2 wider than 256.")
     parser_learning_rate: float = _flag("The parser's learning rate.", 2e-3)
     leaf_learning_rate: float = _flag("The learning rate of a leaf encoder that is not frozen.", 1e-4)
     warmup_steps: float = _flag("Steps of warm-up, or a share of all steps if below 1.", 0.03)

@@ -12,9 +12,9 @@ _GROUPS = {
     ),
     "teacher": ("teacher", "unlabelled_file", "labels"),
     "model": (
-        "recipe", "phrases_file",
+        "recipe", "unit", "phrases_file",
         "model_name_or_path", "leaf_layers", "freeze_leaf_encoder", "head", "problem_type", "keep_labels",
-        "class_weights", "word_bonus", "embeddings_from", "vocab_size", "config_overrides",
+        "class_weights", "embeddings_from", "vocab_size", "config_overrides",
     ),
     "training": (
         "num_train_epochs", "max_steps", "learning_rate", "per_device_train_batch_size", "max_batch_tokens",

@@ -11,9 +11,9 @@ import torch
 from modeling_symneural import SymNeuralConfig
 from modeling_symneural.heads.gold_spans import mark_words
 from modeling_symneural.heads.head import Supervision
-from modeling_symneural.heads.reason_head import ReasonHead
-from modeling_symneural.heads.reason_reading import LEAST_SHARE, read_reasons, reason_cells
-from modeling_symneural.heads.reason_weights import read_evidence, shown_weights
+from modeling_symneural.legacy.reason_head import ReasonHead
+from modeling_symneural.legacy.reason_reading import LEAST_SHARE, read_reasons, reason_cells
+from modeling_symneural.legacy.reason_weights import read_evidence, shown_weights
 from modeling_symneural.structures.chart import plan_trees
 from modeling_symneural.structures.encoding import LOOSEST_GAP, Encoding
 

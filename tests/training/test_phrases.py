@@ -4,16 +4,16 @@ import math
 
 import pytest
 import torch
+from symneural.training.models.phrase_fitting import gap_targets
 from tiny import make_tokenizer
 from transformers import pipeline
 
-from modeling_symneural.text.passages import find_stop_tokens, passage_starts
+from modeling_symneural.legacy.passages import find_stop_tokens, passage_starts
 from modeling_symneural.text.words import find_units, token_kinds
 from symneural.data import InputError
 from symneural.data.bracketed import BracketedText, bundled_texts, read_bracketed
 from symneural.training import build_classifier
 from symneural.training.models import phrase_fitting
-from symneural.training.models.phrase_fitting import gap_targets
 
 SIZES = {"hidden_size": 32, "intermediate_size": 32, "parser_hidden_size": 8}
 CONLLU = """# text = Play some jazz!

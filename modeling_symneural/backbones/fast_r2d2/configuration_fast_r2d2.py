@@ -4,10 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
-from transformers import AutoConfig
 
+from ...legacy.passages import find_stop_tokens
 from ...legacy.word_classes import pack_flags, token_flags, unpack_flags
-from ...text.passages import find_stop_tokens
 from ..configuration_backbone import TRIVIAL_TREES, BackboneConfig
 
 
@@ -22,8 +21,8 @@ class FastR2D2Config(BackboneConfig):
         num_attention_heads: Heads of the composer, the token decoder and the top-down encoder.
         hidden_dropout_prob: Dropout in the composer, the parser and the layers on top.
         composer: "transformer", or "mean" for the mean of a span's leaves, as in the paper's row "parser+BERT".
-        parser: "lstm" learns from the labels or from raw text, and "phrases" from bracketed texts. The controls are
-            "left", "right", "balanced" and "random".
+        parser: "lstm" learns from the labels or from raw text. The controls are "left", "right", "balanced" and
+            "random". "phrases" is that of format version 3.
         window_size: Candidate splits of a chart cell.
         merge_noise: Scale of the Gumbel noise on the merge order in training. 0 also makes the chart's choice of
             candidates deterministic.
@@ -41,14 +40,12 @@ class FastR2D2Config(BackboneConfig):
         leaf_taps: How many of that encoder's layers a leaf reads side by side. They are evenly spaced up to the last.
         normalize_taps: Bring each token's state in each of several such layers to mean 0 and variance 1. A new model
             does if its encoder's layers differ much in size, as ModernBERT's and GPT-2's do.
-        freeze_leaf_encoder: Do not train that encoder. The layers that the parser "phrases" reads never train.
+        freeze_leaf_encoder: Do not train that encoder.
         leaf_dropout_prob: Dropout on that encoder's output.
         source_model: The Hub model that the tokenizer and the first leaves come from. Loading never needs it.
         token_kinds: Which tokens start, continue or are no part of a word; see `set_vocabulary`. With `None` each
             token is a word.
-        stop_tokens: For the parser "phrases", the tokens after which the encoder may start a new passage.
-        fixed_pairs: Pairs of words that no span splits, each word as its token ids. Training finds them.
-        phrasing, token_flags: For checkpoints of format version 2; see `legacy.word_classes`.
+        phrasing, token_flags, fixed_pairs, stop_tokens: For checkpoints of format versions 2 and 3; see `legacy`.
     """
 
     model_type = "fast_r2d2"
@@ -126,20 +123,12 @@ class FastR2D2Config(BackboneConfig):
     def has_chart(self) -> bool:
         return self.parser == "lstm"
 
-    def encoder_config(self) -> Any:
-        """`leaf_encoder_config` as an object. ModernBERT cannot be built without a layer, so it gets one to spare."""
-        settings = dict(self.leaf_encoder_config or {})
-        if settings["model_type"] == "modernbert" and settings.get("num_hidden_layers") == 0:
-            settings |= {"num_hidden_layers": 1, "layer_types": None}
-        return AutoConfig.for_model(**settings)
-
     @property
     def tapped_layers(self) -> list[int]:
         """The leaf encoder's layers that the leaves read, where 0 is its embeddings."""
         if self.leaf_encoder_config is None:
             return []
-        layers = self.leaf_encoder_config.get("num_hidden_layers", self.encoder_config().num_hidden_layers)
-        return sorted({math.ceil(layers * tap / self.leaf_taps) for tap in range(1, self.leaf_taps + 1)})
+        return sorted({math.ceil(self.encoder_depth * tap / self.leaf_taps) for tap in range(1, self.leaf_taps + 1)})
 
     @property
     def feature_size(self) -> int:
@@ -165,8 +154,6 @@ class FastR2D2Config(BackboneConfig):
             self.token_flags = pack_flags(np.array(unpack_flags(self.token_flags)[:size]))
         if self.stop_tokens is not None:
             self.stop_tokens = [token for token in self.stop_tokens if token < size]
-        if self.leaf_encoder_config is not None:
-            self.leaf_encoder_config = self.leaf_encoder_config | {"vocab_size": size}
 
     def check(self) -> None:
         super().check()

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers.utils import ModelOutput
 
+from ...legacy.phrase_parser import PhraseParser
 from ...structures.chart import plan_charts, plan_trees
 from ...structures.encoding import BackboneResult, Encoding
 from ...structures.forest import Forest
@@ -23,7 +24,6 @@ from ..tree_forward import tree_forward
 from .composer import Composer, TokenDecoder
 from .configuration_fast_r2d2 import FastR2D2Config
 from .encoder_leaves import EncoderLeaves
-from .phrase_parser import PhraseParser
 from .self_supervised import context_cells, encode_chart, parser_loss
 from .split_parser import SplitParser
 

@@ -10,6 +10,8 @@ from torch.nn import functional as F
 
 from modeling_symneural.heads.prediction import NEVER
 from modeling_symneural.pipeline.batching import BATCH_TOKENS, batches_by_length
+from modeling_symneural.pipeline.familiarity import text_vectors
+from modeling_symneural.reasons.evidence import label_logits, pooled_evidence, text_totals
 from modeling_symneural.text.model_inputs import pad_rows
 
 from ..models.loading import load_config
@@ -41,28 +43,49 @@ def silence(model: Any, labels: Sequence[int]) -> None:
     model.head.output.bias[labels] -= NEVER
 
 
-def answers(model: Any, input_ids: Tensor, attention_mask: Tensor) -> tuple[Any, Any]:
-    """The backbone's result and the head's prediction, as the model's own `forward` gets them."""
-    options = {} if model.config.reads_phrase_states else {"compose": False}
-    result = model.symneural.encode(input_ids, attention_mask, **options)
-    return result, model.head.predict(model.config, result.tree, model.head(result.tree))
+class Answers(NamedTuple):
+    """What a model says of some texts, before its temperature."""
+
+    logits: Tensor  # [texts, num_labels]
+    node_logits: Tensor  # [nodes, outcomes], for each node of a tree, or each phrase that is read alone
+    node_keys: np.ndarray  # [nodes], the same for nodes over the same words
+    split_scores: Tensor | None  # of a parser that learns
+    vectors: Tensor  # [texts, width]
+
+
+def answers(model: Any, input_ids: Tensor, attention_mask: Tensor) -> Answers:
+    config = model.config
+    if config.reads_phrases:
+        states = model.symneural.backbone.read(input_ids, attention_mask)
+        evidence = pooled_evidence(config, states, model.head(states.tokens)).phrases
+        logits = label_logits(config, text_totals(evidence, states.phrases.row, len(input_ids)))
+        alone = F.pad(config.evidence_scale * evidence, (0, 1))
+        return Answers(logits, alone, states.phrases.first, None, F.normalize(states.text_vectors()))
+    result = model.symneural.encode(
+        input_ids, attention_mask, **{} if config.reads_phrase_states else {"compose": False}
+    )
+    tree, forest = result.tree, result.tree.forest
+    found = model.head.predict(config, tree, model.head(tree))
+    leaves = tree.states  # or else the encoder's top layer
+    if tree.features is not None:
+        leaves = tree.features.chunk(len(config.backbone_config.tapped_layers), 1)[-1]
+    keys = forest.start * (forest.num_leaves + 1) + forest.end
+    return Answers(
+        found.logits, found.node_logits, keys, result.split_scores, F.normalize(text_vectors(forest, leaves))
+    )
 
 
 @torch.no_grad()
 def _read(model: Any, texts: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
-    """Each text's likeliest label, and the mean of its leaves, from the top layer where they are an encoder's."""
-    order, labels, means = [], [], []
+    """Each text's likeliest label, and its vector."""
+    order, labels, vectors = [], [], []
     for part in batches_by_length([len(text) for text in texts], len(texts), BATCH_TOKENS):
-        result, found = answers(model, *pad_rows([texts[row] for row in part]))
-        tree, forest = result.tree, result.tree.forest
-        leaves = tree.states[: forest.num_leaves]
-        if tree.features is not None:
-            leaves = tree.features.chunk(len(model.config.backbone_config.tapped_layers), 1)[-1]
-        means += [own.float().mean(0).cpu() for own in leaves.split(np.bincount(forest.row[: len(leaves)]).tolist())]
+        found = answers(model, *pad_rows([texts[row] for row in part]))
         order += part
         labels += found.logits.argmax(1).tolist()
+        vectors.append(found.vectors.float().cpu())
     back = np.argsort(order)
-    return torch.tensor(labels)[back], torch.stack(means)[back]
+    return torch.tensor(labels)[back], torch.cat(vectors)[back]
 
 
 def find_new_labels(model: Any, texts: Sequence[Sequence[int]], rows: Sequence[Sequence[int]], gold: Tensor) -> Found:
@@ -88,6 +111,6 @@ def find_new_labels(model: Any, texts: Sequence[Sequence[int]], rows: Sequence[S
 
 def new_label_loss(model: Any, texts: Sequence[Sequence[int]], labels: Tensor, shift: Tensor) -> Tensor:
     """The cross-entropy of one label for each text. Where a text can have several, the others are left open."""
-    logits = answers(model, *pad_rows(texts))[1].logits + shift
+    logits = answers(model, *pad_rows(texts)).logits + shift
     log_probabilities = F.logsigmoid(logits) if model.config.multi_label else logits.log_softmax(1)
     return F.nll_loss(log_probabilities, labels.to(logits.device))

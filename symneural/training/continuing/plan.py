@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 _MOST_CORRECTIONS = 500  # more rows are a training set, which a rehearsal would be slow to learn
 _ENOUGH_ROWS = 20  # so many keep a label alive, as do half of those that it was learned from
-_REHEARSAL: dict[str, Any] = {"updates": 150, "epochs": (20, 150), "most_tokens": None, "learning_rate": None}
-_REHEARSAL |= {"tunes_encoder": False, "trust": 0.0}
+_REHEARSAL: dict[str, Any] = {"updates": 150, "epochs": (20, 150), "most_tokens": None}
+_REHEARSAL |= {"tunes_encoder": False, "fits_head": False}
 _SHARDING = ("ACCELERATE_USE_FSDP", "ACCELERATE_USE_DEEPSPEED")
 _SHOWN_LABELS = 10
 

@@ -18,8 +18,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from modeling_symneural.backbones.fast_r2d2.encoder_leaves import EncoderLeaves
-from modeling_symneural.structures.forest import Forest
+from modeling_symneural.backbones.text_encoder import TextEncoder
 from modeling_symneural.text.model_inputs import pad_rows
 from modeling_symneural.text.tokenizing import tokenize
 
@@ -44,30 +43,23 @@ def rehearsal_texts(examples: Sequence[Example], tokenizer: Any, max_length: int
     return tokenize(tokenizer, [example.item for example in chosen], max_length)[0]["input_ids"] if chosen else []
 
 
-def _shared_nodes(first: Forest, second: Forest) -> tuple[np.ndarray, np.ndarray]:
-    """Where the nodes that two trees of the same texts both have are, in each."""
-    keys = (forest.start * (forest.num_leaves + 1) + forest.end for forest in (first, second))
-    _, in_first, in_second = np.intersect1d(*keys, return_indices=True)
-    return in_first, in_second
-
-
 def drift(model: Any, before: Any, input_ids: Tensor, attention_mask: Tensor, shift: Tensor | float = 0) -> Tensor:
     """For each text on average, a cross-entropy that is lowest where `model` answers as `before` does.
 
     `shift` is added to the logits of `model`.
     """
     with torch.no_grad():
-        old_result, old = answers(before, input_ids, attention_mask)
-    new_result, new = answers(model, input_ids, attention_mask)
+        old = answers(before, input_ids, attention_mask)
+    new = answers(model, input_ids, attention_mask)
     if model.config.multi_label:
         labels = F.binary_cross_entropy_with_logits(new.logits + shift, old.logits.sigmoid(), reduction="sum")
     else:
         labels = F.cross_entropy(new.logits + shift, old.logits.softmax(1), reduction="sum")
-    in_new, in_old = _shared_nodes(new_result.tree.forest, old_result.tree.forest)
+    _, in_new, in_old = np.intersect1d(new.node_keys, old.node_keys, return_indices=True)
     nodes = F.cross_entropy(new.node_logits[in_new], old.node_logits[in_old].softmax(1), reduction="sum")
     total = _LABEL_WEIGHT * labels + _NODE_WEIGHT * nodes
-    if new_result.split_scores is not None:
-        total = total + _SPLIT_WEIGHT * (new_result.split_scores - old_result.split_scores).square().sum()
+    if new.split_scores is not None and old.split_scores is not None:
+        total = total + _SPLIT_WEIGHT * (new.split_scores - old.split_scores).square().sum()
     return total / len(input_ids)
 
 
@@ -110,8 +102,8 @@ class RehearsingTrainer(ClassificationTrainer):
         say(self.args, f"{count} of {len(self._given)} unlabelled texts seem to have a new label, and learn it too.")
         return found
 
-    def _encoder_leaves(self) -> list[EncoderLeaves]:
-        own = [module for module in self._before.modules() if isinstance(module, EncoderLeaves)]
+    def _encoder_leaves(self) -> list[TextEncoder]:
+        own = [module for module in self._before.modules() if isinstance(module, TextEncoder)]
         return super()._encoder_leaves() + own
 
     @contextmanager

@@ -12,7 +12,7 @@ import torch
 from accelerate.utils import gather_object
 from transformers import EarlyStoppingCallback, Trainer
 
-from modeling_symneural.backbones.fast_r2d2.encoder_leaves import EncoderLeaves
+from modeling_symneural.backbones.text_encoder import TextEncoder
 from modeling_symneural.pipeline.pipeline_span_explanation import SpanExplanationPipeline
 from modeling_symneural.text.model_inputs import pad_rows
 
@@ -92,8 +92,8 @@ class TreeTrainer(Trainer):
     def _prepare_inputs(self, inputs: Any) -> Any:
         return inputs
 
-    def _encoder_leaves(self) -> list[EncoderLeaves]:
-        return [module for module in self.model.modules() if isinstance(module, EncoderLeaves)]
+    def _encoder_leaves(self) -> list[TextEncoder]:
+        return [module for module in self.model.modules() if isinstance(module, TextEncoder)]
 
     @contextmanager
     def caching_leaves(self) -> Iterator[None]:

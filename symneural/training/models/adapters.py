@@ -5,6 +5,8 @@ from typing import Any
 
 from torch import nn
 
+from modeling_symneural.reasons.cutter import Cutter
+
 from ...data import InputError
 
 _TRAINED_IN_FULL = re.compile(
@@ -16,7 +18,7 @@ _TRAINED_IN_FULL = re.compile(
 def lora_config(model: Any, **options: Any) -> Any:
     """A `peft.LoraConfig` that adapts the leaf encoder's linear layers, and trains the parts above it in full.
 
-    It spares the layers that a phrase parser reads. The adapter then holds all that training changes.
+    It spares the layers that never train. The adapter then holds all that training changes.
     `options` are those of `LoraConfig`.
     """
     from peft import LoraConfig
@@ -28,5 +30,5 @@ def lora_config(model: Any, **options: Any) -> Any:
     if not targets:
         raise InputError("LoRA needs a leaf encoder with layers, which this model lacks. Train the whole model.")
     # The composer goes piece by piece: with task_type="SEQ_CLS", PEFT claims the one that is named `score`.
-    trained = [name for name in names if _TRAINED_IN_FULL.fullmatch(name)]
+    trained = [name for name in names if _TRAINED_IN_FULL.fullmatch(name) and not isinstance(names[name], Cutter)]
     return LoraConfig(**{"target_modules": targets, "modules_to_save": trained} | options)

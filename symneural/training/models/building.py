@@ -13,21 +13,22 @@ from modeling_symneural.backbones.fast_r2d2.modeling_fast_r2d2 import FastR2D2Fo
 from modeling_symneural.backbones.latent_tree.configuration_latent_tree import LatentTreeConfig
 from modeling_symneural.classifier.configuration_symneural import SymNeuralConfig
 from modeling_symneural.classifier.modeling_symneural import BACKBONES, SymNeuralForSequenceClassification
-from modeling_symneural.legacy.word_classes import pack_flags, token_flags
+from modeling_symneural.reasons.configuration_phrase_reader import PhraseReaderConfig
 
 from ...data import InputError
 from ...data.bracketed import bundled_texts, read_bracketed
+from .cutter_fitting import fit_cutter
 from .inherited_weights import copy_heads, copy_weights
-from .leaf_sources import load_encoder, load_word_vectors, start_leaves, use_encoder
+from .leaf_sources import has_uneven_taps, load_encoder, load_word_vectors, start_leaves, use_encoder
 from .loading import load_config, load_tokenizer
-from .phrase_fitting import fit_phrase_parser
 from .presets import load_preset, preset_names
 
 # Settings that only the data or the source of the weights decides.
 _DERIVED = {"self", "kwargs", "backbone_config", "leaf_encoder_config", "token_kinds", "vocab_size"}
-_DERIVED |= {"token_flags", "fixed_pairs", "word_vector_size", "separator_token_id", "stop_tokens"}
-# In place of a preset's phrase parser and its mean of leaves, for the losses that teach a parser themselves.
-_LEARNED_TREES = {"parser": "lstm", "composer": "transformer"}
+_DERIVED |= {"token_marks", "frame", "word_vector_size", "separator_token_id"}
+_DERIVED |= {"phrasing", "token_flags", "fixed_pairs", "stop_tokens"}  # of older formats
+_ENCODER_SETTINGS = ("vocab_size", "leaf_encoder_config", "freeze_leaf_encoder", "source_model", "token_kinds")
+_TAPS = 3  # of a Fast-R2D2 that takes the place of a phrase reader
 
 
 def _note_special_tokens(config: Any, tokenizer: Any) -> None:
@@ -38,7 +39,7 @@ def _note_special_tokens(config: Any, tokenizer: Any) -> None:
 
 def setting_names(config: Any) -> list[str]:
     """The settings of a config that a user may change."""
-    return [name for name in inspect.signature(type(config)).parameters if name not in _DERIVED]
+    return [name for name in inspect.signature(config.__init__).parameters if name not in _DERIVED]
 
 
 def _override(configs: Sequence[Any], overrides: Mapping[str, Any]) -> None:
@@ -92,24 +93,50 @@ def load_start(name: str) -> Start:
     if isinstance(found, SymNeuralConfig):
         return Start(name, found, saved=found)
     if isinstance(found, BackboneConfig):
-        return Start(name, SymNeuralConfig(backbone_config=found), saved=found)
+        objective = "reasons" if isinstance(found, PhraseReaderConfig) else "grouped"
+        return Start(name, SymNeuralConfig(backbone_config=found, objective=objective), saved=found)
     config = load_preset("default")
     config.backbone_config.source_model = name
     config.backbone_config.leaf_encoder_config["num_hidden_layers"] = getattr(found, "num_hidden_layers", 0)
     return Start(name, config, encoder=found)
 
 
-def _preset_overrides(preset: SymNeuralConfig, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """The overrides for a new model, with the backbone that its loss needs."""
-    settings = dict(overrides)
-    if settings.get("objective") == "conditional":  # only checkpoints still have it
-        settings["objective"] = "reasons"
-    reasons = settings.get("head", preset.head) == "yield" and settings.get("objective", preset.objective) == "reasons"
-    if preset.gives_reasons and not reasons:
-        settings.setdefault("word_bonus", 0.0)  # the preset's is for reasons
-    if preset.backbone_config.parser == "phrases" and (not reasons or settings.get("self_supervised_weight")):
-        return _LEARNED_TREES | settings
-    return settings
+def _backbone_for(start: Start, settings: Mapping[str, Any]) -> BackboneConfig:
+    """A copy of the start's, or one of another kind on the same encoder where the head or the loss needs that."""
+    config, inner = start.config, copy.deepcopy(start.config.backbone_config)
+    head, objective = (settings.get(name, getattr(config, name)) for name in ("head", "objective"))
+    reasons = head == "yield" and objective == "reasons"
+    if reasons == config.gives_reasons or not (reasons or config.reads_phrases):
+        return inner
+    if not inner.contextual_leaves:
+        raise InputError(f"The recipe 'reasons' needs a pretrained encoder, which {start.name} lacks. Use 'values'.")
+    shared = {name: getattr(inner, name) for name in _ENCODER_SETTINGS}
+    return PhraseReaderConfig(**shared) if reasons else FastR2D2Config(**shared, leaf_taps=_TAPS)
+
+
+def unread_by_reasons(settings: Mapping[str, Any]) -> list[str]:
+    """Those of the settings that are Fast-R2D2's alone."""
+    others = set(setting_names(FastR2D2Config)) - set(setting_names(PhraseReaderConfig))
+    return [name for name in settings if name in others]
+
+
+def _settled_config(start: Start, labels: Sequence[str], multi_label: bool, settings: Mapping[str, Any]) -> Any:
+    config = copy.deepcopy(start.config)
+    config.backbone_config = _backbone_for(start, settings)
+    config.id2label, config.label2id = dict(enumerate(labels)), {label: index for index, label in enumerate(labels)}
+    config.problem_type = "multi_label_classification" if multi_label else "single_label_classification"
+    kept = {label: value for label, value in (config.label_thresholds or {}).items() if label in labels}
+    config.label_thresholds = kept if kept and multi_label else None
+    if multi_label or config.background_label not in labels or not config.reads_phrases:
+        config.background_label = None
+    if config.reads_phrases:
+        settings = {name: value for name, value in settings.items() if name not in unread_by_reasons(settings)}
+    elif start.config.reads_phrases:
+        config.objective = "grouped"
+    if settings.get("objective") == "conditional" != config.objective:
+        raise InputError("Only the checkpoints that have the objective 'conditional' still train with it.")
+    _override([config.backbone_config, config], settings)
+    return config
 
 
 def build_classifier(
@@ -131,21 +158,15 @@ def build_classifier(
         leaf_layers: How many of an encoder's layers make the leaves.
         word_vectors: For a TreeLSTM preset: a GloVe file or a Hub encoder, in place of the preset's.
         max_word_vectors: Read only this many words of that file.
-        phrases_file: Bracketed texts or a treebank, which teach a phrase parser beside the bundled ones.
+        phrases_file: Cut or bracketed texts or a treebank, which teach the cutter beside the bundled ones.
         overrides: Settings of `SymNeuralConfig` or of the backbone's config.
     """
     start = name if isinstance(name, Start) else load_start(name)
-    name, config, saved = start.name, copy.deepcopy(start.config), start.saved
+    name, config, saved = start.name, _settled_config(start, labels, multi_label, overrides), start.saved
     inner, vectors, encoder = config.backbone_config, None, None
-    config.id2label, config.label2id = dict(enumerate(labels)), {label: index for index, label in enumerate(labels)}
-    config.problem_type = "multi_label_classification" if multi_label else "single_label_classification"
-    kept = {label: value for label, value in (config.label_thresholds or {}).items() if label in labels}
-    config.label_thresholds = kept if kept and multi_label else None
-    _override([inner, config], overrides if saved else _preset_overrides(config, overrides))
-    if phrases_file is not None and inner.parser != "phrases":
-        raise InputError(
-            f"--phrases_file teaches the parser 'phrases', and this model has the parser {inner.parser!r}."
-        )
+    same_backbone = saved is not None and type(inner) is type(start.config.backbone_config)
+    if phrases_file is not None and not config.reads_phrases:
+        raise InputError("--phrases_file teaches the cutter of the recipe 'reasons', which this model does not have.")
     own_phrases = [] if phrases_file is None else read_bracketed(phrases_file)
     if leaf_layers is not None and (saved or inner.leaf_encoder_config is None):
         raise InputError(f"--leaf_layers does not apply to {name}: its leaves are not taken from a Hub encoder now.")
@@ -159,15 +180,14 @@ def build_classifier(
         inner.source_model = Path(source).name if Path(source).is_file() else source
     elif not saved and inner.contextual_leaves:
         encoder, tokenizer = use_encoder(inner, leaf_layers, start.encoder)
-        inner.normalize_taps = overrides.get("normalize_taps", inner.normalize_taps)
+        if isinstance(inner, FastR2D2Config) and "normalize_taps" not in overrides:
+            inner.normalize_taps |= has_uneven_taps(encoder, tokenizer, inner.tapped_layers)
     else:
         tokenizer = load_tokenizer(source)
         if not saved:
             encoder = load_encoder(source, 0)
-    if not saved:
+    if not same_backbone:
         inner.set_vocabulary(tokenizer)
-    elif inner.phrasing and inner.token_flags is None:
-        inner.token_flags = pack_flags(token_flags(tokenizer))
     _note_special_tokens(config, tokenizer)
     if config.sentence_pairs:
         config.separator_token_id = _separator(tokenizer)
@@ -176,17 +196,19 @@ def build_classifier(
     backbone = model.symneural.backbone
     if isinstance(saved, SymNeuralConfig):
         old = SymNeuralForSequenceClassification.from_pretrained(name, config=saved)
-        copy_weights(model.symneural, old.symneural, name)
-        copy_heads(model, old)
+        if same_backbone:
+            copy_weights(model.symneural, old.symneural, name)
+            copy_heads(model, old)
+        else:
+            copy_weights(backbone.leaves, old.symneural.backbone.leaves, name)
     elif saved:
         copy_weights(backbone, BACKBONES[saved.model_type].from_pretrained(name, config=saved), name)
     elif vectors is not None:
         backbone.get_input_embeddings().weight.data[: len(vectors)] = vectors[: inner.vocab_size]
     else:
         start_leaves(backbone, encoder)
-    had_parser = saved is not None and start.config.backbone_config.parser == "phrases"
-    if inner.parser == "phrases" and (own_phrases or not had_parser):
-        fit_phrase_parser(backbone, tokenizer, bundled_texts() + own_phrases)
+    if config.reads_phrases and (own_phrases or not same_backbone):
+        fit_cutter(backbone, tokenizer, bundled_texts() + own_phrases)
     return model, tokenizer
 
 
@@ -208,7 +230,7 @@ def build_pretrainer(
         raise InputError(f"{name} is not a Fast-R2D2 backbone. To start from an encoder, pass --embeddings_from.")
     if saved + (tokenizer is not None) + (embeddings_from is not None) > 1:
         raise InputError("A checkpoint, --embeddings_from and a tokenizer each fix the vocabulary: give only one.")
-    _override([config], _LEARNED_TREES | overrides if config.parser == "phrases" and not saved else overrides)
+    _override([config], overrides)
     try:
         config.check_self_supervised()
     except ValueError as error:

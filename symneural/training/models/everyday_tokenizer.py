@@ -76,10 +76,11 @@ def _template(backend: Tokenizer, opening: Sequence[str]) -> processors.PostProc
     return processors.TemplateProcessing(single=templates[0], pair=templates[1], special_tokens=ids)
 
 
-def everyday_tokenizer(source: Any, opening: Sequence[str] = ()) -> Any:
+def everyday_tokenizer(source: Any, opening: Sequence[str] = (), *, spaced: bool = False) -> Any:
     """A copy of `source` with our rules and tokens. The special tokens `opening`, old or new, go before each text.
 
-    It is of the generic class, since a model's own, such as `BertTokenizer`, drops a saved normalizer when it loads.
+    With `spaced`, a byte-level vocabulary writes a text's first word as it does the others, with a space before it.
+    The copy is of the generic class, since a model's own, such as `BertTokenizer`, drops a saved normalizer.
     """
     backend = Tokenizer.from_str(source.backend_tokenizer.to_str())
     backend.no_padding()
@@ -93,7 +94,9 @@ def everyday_tokenizer(source: Any, opening: Sequence[str] = ()) -> Any:
     strip = not wordpiece
     backend.add_tokens([BREAK_TOKEN, AddedToken(LINK_TOKEN, lstrip=strip)])
     backend.add_tokens([AddedToken(sign, lstrip=strip, rstrip=strip) for sign in _emoji()])
-    if opening:
+    if spaced := spaced and isinstance(backend.pre_tokenizer, pre_tokenizers.ByteLevel):
+        backend.pre_tokenizer.add_prefix_space = True
+    if opening or spaced:  # a byte-level post-processor would take the first letter for that space in the offsets
         backend.add_special_tokens(list(opening))
         backend.post_processor = _template(backend, opening)
     named = source.special_tokens_map

@@ -6,8 +6,9 @@ import torch
 from torch import nn
 
 from modeling_symneural.classifier.modeling_symneural import SymNeuralForSequenceClassification
-from modeling_symneural.heads.reason_head import ReasonHead
 from modeling_symneural.heads.yield_head import YieldHead
+from modeling_symneural.legacy.reason_head import ReasonHead
+from modeling_symneural.reasons.phrase_head import PhraseHead
 
 from ...data import InputError
 
@@ -20,7 +21,7 @@ def _relabel(head: nn.Module, old: nn.Module, old_labels: Sequence[str], labels:
     for key, previous in old.state_dict().items():
         if key not in own:
             continue
-        if not key.split(".")[-2].endswith(("output", "linear")):
+        if not key.rpartition(".")[0].endswith(("output", "linear")):
             own[key].copy_(previous)
             continue
         own[key][len(labels) :] = previous[len(old_labels) :]  # φ_T and φ_NT, where the head has them
@@ -43,7 +44,7 @@ def copy_heads(model: SymNeuralForSequenceClassification, old: SymNeuralForSeque
     """A head of another kind starts afresh, and so does a baseline head for other labels."""
     labels, old_labels = model.config.label_names, old.config.label_names
     for head, source in ((model.head, old.head), (model.chart_head, old.chart_head or old.head)):
-        if any(isinstance(head, kind) and isinstance(source, kind) for kind in (YieldHead, ReasonHead)):
+        if any(isinstance(head, kind) and isinstance(source, kind) for kind in (PhraseHead, YieldHead, ReasonHead)):
             assert head is not None
             _relabel(head, source, old_labels, labels)
         elif type(head) is type(source) and (model.config.head, labels) == (old.config.head, old_labels):

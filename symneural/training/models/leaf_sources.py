@@ -14,8 +14,8 @@ from torch import nn
 from transformers import AutoModel, PreTrainedTokenizerFast
 from transformers.utils import logging
 
-from modeling_symneural.backbones.fast_r2d2.configuration_fast_r2d2 import FastR2D2Config
-from modeling_symneural.backbones.fast_r2d2.modeling_fast_r2d2 import FastR2D2Model
+from modeling_symneural.backbones.configuration_backbone import BackboneConfig
+from modeling_symneural.reasons.configuration_phrase_reader import PhraseReaderConfig
 from modeling_symneural.structures.tensor_ops import norm
 from modeling_symneural.text.tokenizing import MAX_TOKENS
 
@@ -58,7 +58,7 @@ def load_encoder(name: str, layers: int | None, loaded: Any = None) -> Any:
         return AutoModel.from_pretrained(name, config=config, dtype=torch.float32)
 
 
-def _extend_vocabulary(encoder: Any, source: Any, prompt: str) -> Any:
+def _extend_vocabulary(encoder: Any, source: Any, prompt: str, spaced: bool) -> Any:
     """The `everyday_tokenizer` of `source`. The encoder gets an embedding for each new token, made from old ones."""
 
     @cache
@@ -71,7 +71,7 @@ def _extend_vocabulary(encoder: Any, source: Any, prompt: str) -> Any:
     # A decoder parks its attention on the first token, whose state is then huge and says nothing of the word.
     if source("a").sequence_ids()[0] is not None and (sink := source.bos_token or source.eos_token):
         opening.insert(0, sink)
-    tokenizer = everyday_tokenizer(source, opening)
+    tokenizer = everyday_tokenizer(source, opening, spaced=spaced)
 
     known, added = source.get_vocab(), tokenizer.get_added_vocab()
     size = max(max(added.values()) + 1, encoder.get_input_embeddings().num_embeddings)
@@ -88,7 +88,7 @@ def _extend_vocabulary(encoder: Any, source: Any, prompt: str) -> Any:
 
 
 @torch.no_grad()
-def _has_uneven_taps(encoder: Any, tokenizer: Any, layers: list[int]) -> bool:
+def has_uneven_taps(encoder: Any, tokenizer: Any, layers: list[int]) -> bool:
     if len(layers) < 2:
         return False
     input_ids = tokenizer("Some words, and then a few more.", return_tensors="pt")["input_ids"]
@@ -98,7 +98,7 @@ def _has_uneven_taps(encoder: Any, tokenizer: Any, layers: list[int]) -> bool:
     return max(sizes) > _UNEVEN_TAPS * min(sizes)
 
 
-def use_encoder(config: FastR2D2Config, layers: int | None, loaded: Any = None) -> tuple[Any, Any]:
+def use_encoder(config: BackboneConfig, layers: int | None, loaded: Any = None) -> tuple[Any, Any]:
     """Describe the first layers of `config.source_model` in the config, and return them and their tokenizer."""
     assert config.source_model is not None and config.leaf_encoder_config is not None
     loaded = loaded or load_config(config.source_model)
@@ -106,13 +106,14 @@ def use_encoder(config: FastR2D2Config, layers: int | None, loaded: Any = None) 
         layers = min(config.leaf_encoder_config["num_hidden_layers"], getattr(loaded, "num_hidden_layers", 0))
     source = load_tokenizer(config.source_model)
     encoder = load_encoder(config.source_model, layers, loaded)
-    tokenizer = _extend_vocabulary(encoder, source, encoder_prompt(config.source_model))
+    tokenizer = _extend_vocabulary(
+        encoder, source, encoder_prompt(config.source_model), isinstance(config, PhraseReaderConfig)
+    )
     dropped = ("architectures", "dtype", "id2label", "label2id", "transformers_version")
     values = {key: value for key, value in encoder.config.to_diff_dict().items() if key not in dropped}
     if values.get("layer_types"):
         values["layer_types"] = values["layer_types"][:layers]
     config.leaf_encoder_config = values | {"num_hidden_layers": layers}
-    config.normalize_taps |= _has_uneven_taps(encoder, tokenizer, config.tapped_layers)
     return encoder, tokenizer
 
 
@@ -126,14 +127,14 @@ def _start_embeddings(embedding: nn.Embedding, source: torch.Tensor) -> None:
     embedding.weight[: len(source), : source.shape[1]] = norm(source)
 
 
-def start_leaves(backbone: FastR2D2Model, encoder: Any) -> None:
+def start_leaves(backbone: Any, encoder: Any) -> None:
     if backbone.config.leaf_encoder_config is not None:
         target = backbone.leaves.get_submodule("encoder")
         weights = encoder.state_dict()
         target.load_state_dict({name: weights[name] for name in target.state_dict()})
     else:
         _start_embeddings(backbone.get_input_embeddings(), encoder.get_input_embeddings().weight)
-    if backbone.parser.embedding is not None:
+    if getattr(backbone.config, "parser_embedding_size", None):
         _start_embeddings(backbone.parser.embedding, encoder.get_input_embeddings().weight)
 
 

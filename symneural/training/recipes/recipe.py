@@ -8,10 +8,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from modeling_symneural.classifier.configuration_symneural import SymNeuralConfig
 from modeling_symneural.text.written_words import WrittenWords
 
 from ...data import Corpus, InputError
-from ..models.building import Start
+from ..models.building import Start, unread_by_reasons
 from ..runs.task import Task
 
 # Slot data names several things in each short text. The slot sets in the benchmarks have 2 labels a row or more, and
@@ -19,16 +20,11 @@ from ..runs.task import Task
 _SLOT_LABELS_PER_ROW, _SLOT_LABELS_PER_WORD = 1.25, 0.08
 _SLOT_LAYERS = 2  # higher layers blur a slot's edges, and cost more
 # The settings that only one recipe reads. Those of the first line also select theirs.
-_PRIORS = ("length_prior", "word_prior", "exclusive", "label_group_size")
-_ONLY_VALUES = (*_PRIORS, "chart_sum", "ramp_priors")
-_ONLY_REASONS = ("span_cost", "bond_cost", "gap_cost", "evidence_scale", "at_most_one_label")
-_NEITHER = ("word_cost", "edge_cost")
+_PRIORS = ("length_prior", "word_prior", "exclusive", "label_group_size", "top_down_layers")
+_ONLY_VALUES = (*_PRIORS, "chart_sum", "ramp_priors", "word_bonus")
+_ONLY_REASONS = ("unit", "evidence_scale", "background_label", "at_most_one_label")
 
-_UPDATES_PER_ROOT_ROW, _MOST_TOKENS, _LEARNING_RATE, _LEAF_DROPOUT = 5.5, 700_000, 2e-3, 0.3
-# With so many rows for each label and word of a text, the regression has half of its strength.
-_HALF_TRUST = 6.0
-_TRUSTED_SCALE = 10.0  # `evidence_scale` at full strength, at which the model is nearly that regression
-_WORD_BONUS = 0.75  # enough for "the service" to be shown with "is excellent"
+_UPDATES_PER_ROOT_ROW, _MOST_TOKENS = 4.0, 700_000
 _COUNTED_ROWS = 2000
 
 
@@ -39,22 +35,20 @@ class Recipe:
     Attributes:
         summary: The choices and their reason, in words.
         settings: Config settings, which the flags override.
-        trust: How strong the regression is that the head starts from; 0 for none.
+        fits_head: Fit the head on the frozen encoder first; see `head_fitting`.
         tunes_encoder: Train the leaf encoder's upper layers, although the config freezes it.
         updates: About how many updates to train for, within `epochs` and, past the least of those, `most_tokens`.
-        learning_rate: In place of the trainer's default.
         unused: The settings that the user gave, and that have no effect in this recipe.
     """
 
     summary: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     leaf_layers: int | None = None
-    trust: float = 0.0
+    fits_head: bool = False
     tunes_encoder: bool = False
     updates: float = 900
     epochs: tuple[float, float] = (2, 30)
     most_tokens: float | None = None
-    learning_rate: float | None = None
     unused: tuple[str, ...] = ()
 
     def epochs_for(self, rows: int, batch_size: int, tokens: int = 0) -> float:
@@ -80,7 +74,7 @@ def _is_slot_data(train: Corpus) -> bool:
 def _choice(start: Start, train: Corpus, name: str | None, flags: Mapping[str, Any]) -> tuple[str | None, str]:
     """The recipe and why; `None` where a preset, a checkpoint or another head goes its own way."""
     objective = flags.get("objective")
-    implied = objective and ("reasons" if objective in ("reasons", "conditional") else "values")
+    implied = objective and {"reasons": "reasons", "conditional": None}.get(objective, "values")
     if name and implied and name != implied:
         raise InputError(f"--objective {objective} belongs to --recipe {implied}, not to --recipe {name}.")
     if (head := flags.get("head", start.config.head)) != "yield":
@@ -105,7 +99,7 @@ def _values(start: Start, why: str, flags: Mapping[str, Any]) -> Recipe:
     """The preset `fast`, on the encoder that was asked for. One that is fine-tuned keeps its depth."""
     summary = f"Recipe 'values', {why}: one span for each label. --recipe reasons finds the phrases behind the labels."
     backbone, settings = start.config.backbone_config, {"objective": flags.get("objective", "grouped")}
-    unused = tuple(name for name in (*_ONLY_REASONS, *_NEITHER) if name in flags)
+    unused = tuple(name for name in _ONLY_REASONS if name in flags)
     if start.config.gives_reasons:
         settings["word_bonus"] = 0.0
     if not start.config.gives_reasons or start.saved:
@@ -117,30 +111,20 @@ def _values(start: Start, why: str, flags: Mapping[str, Any]) -> Recipe:
 
 def _reasons(start: Start, train: Corpus, task: Task, why: str, flags: Mapping[str, Any]) -> Recipe:
     summary = f"Recipe 'reasons', {why}: spans are the phrases behind the labels. --recipe values finds slot values."
-    unused = tuple(name for name in (*_ONLY_VALUES, *_NEITHER) if name in flags)
+    unused = (*(name for name in _ONLY_VALUES if name in flags), *unread_by_reasons(flags))
     exclusive = task.nothing_label is not None or (start.classifier is not None and start.config.at_most_one_label)
     settings: dict[str, Any] = {"objective": "reasons", "at_most_one_label": exclusive and not train.multi_label}
-    new_head = not (start.classifier and start.config.gives_reasons)
-    if new_head:
-        settings |= {"evidence_scale": 1.0, "span_cost": 1.0, "word_bonus": _WORD_BONUS, "decoding": "consistent"}
-    if not start.config.backbone_config.contextual_leaves:  # embeddings have everything to learn
-        return Recipe(summary, settings, unused=unused)
-
-    rows, trust = len(train.examples), 0.0
-    if new_head:
-        trust = 1 / (1 + (rows / len(task.labels) / _words_per_row(train) / _HALF_TRUST) ** 2)
-        settings["leaf_dropout_prob"] = _LEAF_DROPOUT
-        if not task.multi_label:  # several labels' odds have a meaning of their own, which a scale would change
-            settings["evidence_scale"] = round(1 + (_TRUSTED_SCALE - 1) * trust, 2)
+    old_labels = start.config.label_names if start.classifier and start.config.gives_reasons else []
+    if not start.config.gives_reasons:
+        settings |= {"evidence_scale": SymNeuralConfig().evidence_scale, "decoding": "consistent", "top_down_layers": 0}
     return Recipe(
         summary,
         settings,
-        trust=trust,
-        tunes_encoder=not flags.get("freeze_leaf_encoder"),
-        updates=_UPDATES_PER_ROOT_ROW * math.sqrt(rows),
+        fits_head=not set(old_labels) & set(task.labels),
+        tunes_encoder=start.config.backbone_config.contextual_leaves and not flags.get("freeze_leaf_encoder"),
+        updates=_UPDATES_PER_ROOT_ROW * math.sqrt(len(train.examples)),
         epochs=(1, 30),
         most_tokens=_MOST_TOKENS,
-        learning_rate=_LEARNING_RATE,
         unused=unused,
     )
 

@@ -5,11 +5,10 @@ import random
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
-from modeling_symneural.backbones.fast_r2d2.encoder_leaves import EncoderLeaves
 from modeling_symneural.classifier.modeling_symneural import SymNeuralForSequenceClassification
 from modeling_symneural.pipeline.pipeline_span_explanation import SpanExplanationPipeline
 from modeling_symneural.text.ignoring import as_phrases
@@ -22,9 +21,8 @@ from ..loop.trainers import ClassificationTrainer
 from ..models.building import build_classifier
 from ..models.readable_texts import require_readable
 from ..notices import say, warn
-from ..recipes.fixed_pairs import find_fixed_pairs
+from ..recipes.head_fitting import fit_head
 from ..recipes.prior_callback import SpanPriorCallback
-from ..recipes.regression import start_from_regression
 from ..storage.saving import naming_failed_writes
 from .held_out import beside_baseline
 from .ignored_phrases import as_read, describe_ignored
@@ -71,7 +69,7 @@ def _build_model(run: Run) -> tuple[SymNeuralForSequenceClassification, Any]:
     elif model.config.familiarity_shapes:
         model.familiarity = SymNeuralForSequenceClassification.from_pretrained(run.start.name).familiarity
     if run.recipe.tunes_encoder:
-        cast(EncoderLeaves, model.symneural.backbone.leaves).thaw()
+        model.symneural.backbone.leaves.thaw()
     config, encoder = model.config, run.start.encoder
     if encoder and any(name.endswith("Classification") for name in encoder.architectures or ()):
         used, layers = config.backbone_config.leaf_encoder_config["num_hidden_layers"], encoder.num_hidden_layers
@@ -123,8 +121,6 @@ def _make_trainer(run: Run, model: SymNeuralForSequenceClassification, tokenizer
             once = train_rows.rows[: len(run.corpora["train"].examples) + len(run.neutral)]  # repeats cost no epoch
             tokens = sum(len(row["input_ids"]) for row in once)
             args.num_train_epochs = run.recipe.epochs_for(len(once), batch_size, tokens)
-    if args.learning_rate is None:
-        args.learning_rate = run.recipe.learning_rate
     shared: dict[str, Any] = {
         "train_dataset": train_rows,
         "eval_dataset": eval_rows,
@@ -146,9 +142,7 @@ def _describe(run: Run, model: Any) -> str:
     leaves = "embeddings as leaves"
     if backbone.contextual_leaves:
         state = "frozen" if model.symneural.backbone.leaves.frozen else "fine-tuned"
-        leaves = (
-            f"leaves from layer(s) {', '.join(map(str, backbone.tapped_layers))} of {backbone.source_model}, {state}"
-        )
+        leaves = f"{backbone.encoder_depth} layer(s) of {backbone.source_model}, {state}"
     return f"{run.recipe.summary}\n  Objective {config.objective!r}; {leaves}; {length}."
 
 
@@ -176,26 +170,23 @@ def _note_familiar_texts(run: Run, trainer: ClassificationTrainer) -> None:
         )
 
 
-def _bind_fixed_pairs(run: Run, trainer: ClassificationTrainer) -> None:
-    """A classifier that is trained further keeps its pairs, and gold spans say for themselves where a phrase ends."""
-    backbone = trainer.model.config.backbone_config
-    wanted = run.model_args.bind_pairs and not (run.start.classifier or run.data_args.train_on_spans)
-    if not wanted or backbone.parser != "phrases":
-        return
-    if pairs := find_fixed_pairs(backbone, [row["input_ids"] for row in trainer.train_dataset.rows]):
-        backbone.fixed_pairs = pairs
-        example = trainer.processing_class.decode(pairs[0][0] + pairs[0][1]).strip()
-        say(run.args, f"  {len(pairs)} pair(s) of words, such as {example!r}, never occur apart. No span splits them.")
+def _fit_head(run: Run, trainer: ClassificationTrainer) -> None:
+    config = trainer.model.config
+    fit_head(trainer.model, trainer.train_dataset, find_background="background_label" not in run.settings)
+    if config.background_label is not None:
+        say(
+            run.args,
+            f"  {config.background_label!r} is the background, given unless a phrase speaks for another.",
+        )
 
 
 def _train(run: Run, trainer: ClassificationTrainer) -> dict[str, float]:
     train = run.corpora["train"].examples
     if run.recipe.summary:
         say(run.args, _describe(run, trainer.model))
-    _bind_fixed_pairs(run, trainer)
     with trainer.caching_leaves():
-        if run.recipe.trust:
-            start_from_regression(trainer.model, trainer.train_dataset, run.recipe.trust)
+        if run.recipe.fits_head and trainer.model.config.reads_phrases:
+            _fit_head(run, trainer)
         metrics = trainer.fit(run.checkpoint)
         _note_familiar_texts(run, trainer)
     if run.recipe.tunes_encoder:

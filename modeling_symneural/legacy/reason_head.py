@@ -10,15 +10,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..heads.baseline_heads import plain_losses
+from ..heads.gold_spans import disagreement
+from ..heads.head import Cells, Head, Prediction, Supervision, read_on_host
+from ..heads.yield_dp import NodeScores
 from ..structures.encoding import Encoding
 from ..structures.log_space import IMPOSSIBLE, at_least_float32
 from ..structures.tensor_ops import gelu, norm
-from .baseline_heads import plain_losses
-from .gold_spans import disagreement
-from .head import Cells, Head, Prediction, Supervision, read_on_host
 from .reason_reading import read_reasons, reason_cells
 from .reason_weights import label_logits, log_yields, read_evidence, shown_weights
-from .yield_dp import NodeScores
 
 if TYPE_CHECKING:
     from ..classifier.configuration_symneural import SymNeuralConfig

@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ..heads.prediction import NEVER, span_bonus
 from ..structures.arrays import (
     Array,
     beside,
@@ -35,7 +36,6 @@ from ..structures.arrays import (
 from ..structures.encoding import LOOSEST_GAP, Encoding
 from ..structures.forest import Forest
 from ..structures.log_space import IMPOSSIBLE, logsumexp_of_others
-from .prediction import NEVER, span_bonus
 
 if TYPE_CHECKING:
     from ..classifier.configuration_symneural import SymNeuralConfig

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from ...structures.tensor_ops import norm
-from ...text.words import Units
-from ..recurrent import over_rows
-from .configuration_fast_r2d2 import FastR2D2Config
+from ..backbones.fast_r2d2.configuration_fast_r2d2 import FastR2D2Config
+from ..backbones.recurrent import over_rows
+from ..structures.tensor_ops import norm
+from ..text.words import Units
 
 
 class PhraseParser(nn.Module):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...text.words import Units
+from ..text.words import Units
 
 # These bound the encoder's memory. A CPU gains nothing from larger passes.
 TOKENS_PER_PASS, TOKENS_PER_PASS_ON_CPU = 32768, 2048

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from .words import Units
+from ..text.words import Units
 
 _SHORTEST, _LONGEST = 12, 96  # words and marks in a passage
 _SHORTEST_REST = 4  # fewer at the end of a text stay with the passage before them

@@ -1,0 +1,44 @@
+"""Is an explanation true? Delete a phrase from the text itself, and run the whole model again, cutter included."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+_TOLERANCE = 0.03
+_MOST_DELETIONS = 600  # they bound the time on long texts
+
+
+def _phrase_texts(result: dict[str, Any], without: int = -1) -> list[str]:
+    return [phrase["text"] for phrase in result["phrases"] if phrase["start"] != without]
+
+
+def deletion_scores(pipeline: Any, results: Sequence[dict[str, Any]]) -> dict[str, float]:
+    """Over the spans and `against` phrases that are not their whole text, each deleted by itself.
+
+    Returns:
+        The shares that move the score the `promised_way`, and to within 0.03 of `score_without` (`as_promised`); the
+        share after which the other phrases are the same (`same_cuts`), and `as_promised` among those.
+    """
+    cases = [
+        (result, span, span.get("against", span["label"]))
+        for result in results
+        for span in result["spans"] + result["against"]
+        if span["text"] and span["text"] != result["text"].strip()
+    ]
+    cases = cases[:: len(cases) // _MOST_DELETIONS + 1]
+    texts = [result["text"][: span["start"]] + result["text"][span["end"] :] for result, span, _ in cases]
+    before = pipeline([result["text"] for result, *_ in cases], batch_size=32, return_details=True)
+    after = pipeline(texts, batch_size=32, return_details=True, top_k=None)
+    way, close, same = [], [], []
+    for (result, span, label), old, new in zip(cases, before, after, strict=True):
+        score = next(item["score"] for item in result["labels"] if item["label"] == label)
+        now = next(item["score"] for item in new["labels"] + new["alternatives"] if item["label"] == label)
+        way.append(now > score if "against" in span else now < score)
+        close.append(abs(now - span["score_without"]) <= _TOLERANCE)
+        same.append(_phrase_texts(old, span["start"]) == _phrase_texts(new))
+    return {
+        "promised_way": fmean(way),
+        "as_promised": fmean(close),
+        "same_cuts": fmean(same),
+        "as_promised_with_same_cuts": fmean([own for own, kept in zip(close, same, strict=True) if kept] or [0]),
+    }

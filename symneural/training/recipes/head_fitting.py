@@ -1,0 +1,154 @@
+"""Fit a new head on the frozen encoder, before any training step. It is cheap enough to try a few ways of doing so."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from modeling_symneural.heads.baseline_heads import plain_losses
+from modeling_symneural.pipeline.batching import BATCH_TOKENS, batches_by_length
+from modeling_symneural.reasons.evidence import label_logits, text_totals
+from modeling_symneural.reasons.phrase_head import INPUT_LENGTH
+from modeling_symneural.text.model_inputs import pad_rows
+
+from ..runs.task import LabelledRows
+
+_PENALTIES = (3.0, 20.0, 130.0)  # of the weights' squares. Many fine classes favour the first, noisy labels the last.
+_LEAST_STRAYS = 0.1  # see `_background_candidate`
+# These bound the time.
+_MOST_TOKENS, _MOST_ROWS_PER_LABEL, _ITERATIONS, _FOLDS, _ENOUGH_HELD_OUT = 500_000, 1000, 60, 4, 500
+
+
+class _Fit(NamedTuple):
+    """A linear layer."""
+
+    weight: Tensor
+    bias: Tensor
+
+
+@dataclass(frozen=True)
+class _Texts:
+    """Some texts' phrases as the head gets them, and their labels."""
+
+    inputs: Tensor  # [phrases, width]
+    row: np.ndarray  # [phrases], the text that each is in
+    labels: np.ndarray  # [texts, num_labels], with -100 for those that are unknown
+    wanted: np.ndarray  # [texts, num_labels], the labels or a teacher's probabilities
+    weights: Tensor  # [texts]
+
+    def only(self, chosen: np.ndarray) -> "_Texts":
+        """chosen: [texts], boolean."""
+        own, number = chosen[self.row], chosen.cumsum() - 1
+        return _Texts(
+            self.inputs[own], number[self.row[own]], self.labels[chosen], self.wanted[chosen], self.weights[chosen]
+        )
+
+    def logits(self, config: Any, fit: _Fit) -> Tensor:
+        evidence = F.linear(self.inputs, *fit) / config.evidence_scale
+        return label_logits(config, text_totals(evidence, self.row, len(self.labels)))
+
+    def loss(self, config: Any, logits: Tensor) -> Tensor:
+        return plain_losses(logits, self.wanted, config.multi_label, self.labels < 0) @ self.weights
+
+
+@torch.enable_grad()
+def _fit(config: Any, texts: _Texts, penalty: float) -> _Fit:
+    weight = texts.inputs.new_zeros(config.num_labels, texts.inputs.shape[1]).requires_grad_()
+    bias = texts.inputs.new_tensor(texts.wanted.mean(0)).clamp(min=1e-3).log().requires_grad_()
+    optimizer = torch.optim.LBFGS([weight, bias], max_iter=_ITERATIONS, history_size=10, line_search_fn="strong_wolfe")
+
+    def penalised() -> Tensor:
+        optimizer.zero_grad()
+        loss = texts.loss(config, texts.logits(config, _Fit(weight, bias))) + penalty * weight.square().sum()
+        (loss := loss / len(texts.labels)).backward()
+        return loss
+
+    optimizer.step(penalised)
+    return _Fit(weight.detach(), bias.detach())
+
+
+def _folds(texts: _Texts) -> Iterator[np.ndarray]:
+    """Masks of every few texts of each class, until enough have been held out."""
+    count = len(texts.labels)
+    fold = np.argsort(np.argsort(texts.labels.argmax(1), kind="stable")) % _FOLDS
+    for number in range(min(_FOLDS, count)):
+        if number * count / _FOLDS < _ENOUGH_HELD_OUT:
+            yield fold == number
+
+
+def _held_out_loss(config: Any, texts: _Texts, penalty: float) -> float:
+    """Of texts that were left out of the fit, at the temperature that suits them best."""
+    temperatures, losses = np.geomspace(0.25, 4, 17), 0.0
+    for mask in _folds(texts):
+        held = texts.only(mask)
+        logits = held.logits(config, _fit(config, texts.only(~mask), penalty))
+        losses = losses + np.array([held.loss(config, logits / value).item() for value in temperatures])
+    return float(np.min(losses))
+
+
+def _background_candidate(config: Any, texts: _Texts, fit: _Fit) -> str | None:
+    """The class that most often wins a phrase of a text that is rightly given another class, if it often does.
+
+    A class that means "nothing was said" does, since the other classes' texts have dull phrases too.
+    """
+    gold, winners = texts.labels.argmax(1), F.linear(texts.inputs, *fit).argmax(1).cpu().numpy()
+    right = (texts.logits(config, fit).argmax(1).cpu().numpy() == gold)[texts.row]
+    gold, winners = gold[texts.row][right], winners[right]
+    elsewhere = len(gold) - np.bincount(gold, minlength=config.num_labels)
+    strays = np.bincount(winners[winners != gold], minlength=config.num_labels) / np.maximum(elsewhere, 1)
+    print("STRAYS", strays.round(2)[:5])
+    return config.label_names[strays.argmax()] if strays.max() >= _LEAST_STRAYS else None
+
+
+def _sample(rows: LabelledRows) -> list[int]:
+    labelled = [row for row, example in enumerate(rows.examples) if example.labels is not None]
+    # By content and not by place, so that a few rows more or less hardly change the sample.
+    order = sorted(labelled, key=lambda row: hash(tuple(rows.rows[row]["input_ids"])))
+    tokens = np.cumsum([len(rows.rows[row]["input_ids"]) for row in order])
+    return order[: min(int(np.searchsorted(tokens, _MOST_TOKENS)) + 1, _MOST_ROWS_PER_LABEL * len(rows.label2id))]
+
+
+def _read(backbone: Any, rows: LabelledRows, chosen: Sequence[int]) -> _Texts:
+    order, vectors, owners = [], [], []  # type: ignore[var-annotated]
+    for part in batches_by_length([len(rows.rows[row]["input_ids"]) for row in chosen], len(chosen), BATCH_TOKENS):
+        own = [rows.rows[chosen[place]] for place in part]
+        splits = pad_rows([row["given_splits"] for row in own], np.float32)[0] if "given_splits" in own[0] else None
+        states = backbone.read(*pad_rows([row["input_ids"] for row in own]), given_splits=splits)
+        vectors.append(states.vectors)
+        owners.append(states.phrases.row + len(order))
+        order += [chosen[place] for place in part]
+    items, inputs = [rows[row] for row in order], torch.cat(vectors)
+    labels = np.stack([item["labels"] for item in items])
+    wanted = np.stack([item.get("target_probabilities", item["labels"] == 1) for item in items]).astype(np.float32)
+    texts = _Texts(inputs, np.concatenate(owners), labels, wanted, inputs.new_tensor(rows.weights[order]))
+    return texts.only(np.isin(np.arange(len(order)), texts.row))
+
+
+@torch.no_grad()
+def fit_head(model: Any, rows: LabelledRows, *, find_background: bool = True) -> None:
+    """Fill the head and, with `find_background`, `config.background_label` if held-out texts do better with one."""
+    config, head = model.eval().config, model.head
+    texts = _read(model.symneural.backbone, rows, _sample(rows))
+    if len(texts.labels) < 2:
+        return
+    head.centre.copy_(texts.inputs.mean(0))
+    if (spread := (texts.inputs - head.centre).square().sum(1).mean().sqrt()) > 1e-3:  # or all phrases are the same
+        head.gain.fill_(INPUT_LENGTH / spread)
+    texts = replace(texts, inputs=(texts.inputs - head.centre) * head.gain)
+
+    loss, penalty = min((_held_out_loss(config, texts, penalty), penalty) for penalty in _PENALTIES)
+    fit = _fit(config, texts, penalty)
+    print("PENALTY", penalty, loss)
+    if find_background and not config.multi_label and (candidate := _background_candidate(config, texts, fit)):
+        other = copy.copy(config)
+        other.background_label = candidate
+        print("BG", candidate, _held_out_loss(other, texts, penalty))
+        if _held_out_loss(other, texts, penalty) < loss:
+            config.background_label, fit = candidate, _fit(other, texts, penalty)
+    head.output.weight.copy_(fit.weight)
+    head.output.bias.copy_(fit.bias)
