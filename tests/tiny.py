@@ -11,7 +11,13 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import BertTokenizer, PreTrainedTokenizerFast
 
-from modeling_symneural import FastR2D2Config, LatentTreeConfig, SymNeuralConfig, SymNeuralForSequenceClassification
+from modeling_symneural import (
+    FastR2D2Config,
+    LatentTreeConfig,
+    PhraseReaderConfig,
+    SymNeuralConfig,
+    SymNeuralForSequenceClassification,
+)
 
 if os.environ.get("SYMNEURAL_DEVICE") == "pretend":
     import pretend_device  # noqa: F401
@@ -48,13 +54,11 @@ VARIANTS = {
     "the paper's": ("byte_level", {"leaves": "tokens", "objective": "paper", "chart_sum": False, "exclusive": "paper"}),
     "mean-pooled": ("wordpiece", {"leaves": "bert", "backbone": {"composer": "mean"}}),
     "Fast-R2D2 on random trees": ("wordpiece", {"leaves": "tokens", "backbone": {"parser": "random"}}),
-    "reasons": (
+    "reasons": ("wordpiece", {"leaves": "phrases", "multi_label": False}),
+    "reasons, several labels": ("sentencepiece", {"leaves": "phrases", "seed": 1}),
+    "reasons of format 3": (
         "wordpiece",
         {"leaves": "bert", "objective": "reasons", "backbone": PHRASE_TREES, "multi_label": False},
-    ),
-    "reasons, several labels on tokens": (
-        "byte_level",
-        {"leaves": "tokens", "objective": "reasons", "backbone": {"parser": "phrases"}},
     ),
     "root": ("wordpiece", {"leaves": "bert", "head": "root"}),
     "MIL, top-down": ("wordpiece", {"leaves": "tokens", "head": "mil", "multi_label": False, "top_down_layers": 1}),
@@ -98,7 +102,7 @@ def make_tokenizer(kind):
 
 
 def backbone_config(tokenizer, leaves="tokens", **settings):
-    """`leaves` is a kind of Fast-R2D2's leaves, or "vectors" for a TreeLSTM."""
+    """`leaves` is a kind of Fast-R2D2's leaves, "phrases" for a phrase reader, or "vectors" for a TreeLSTM."""
     if leaves == "vectors":
         config = LatentTreeConfig(
             **{"hidden_size": 9, "word_vector_size": 7, "tracker_size": 5, "num_attention_heads": 3} | settings
@@ -108,6 +112,11 @@ def backbone_config(tokenizer, leaves="tokens", **settings):
     sizes = {"hidden_size": 12, "intermediate_size": 17, "num_attention_heads": 3, "parser_hidden_size": 7}
     encoder = {"vocab_size": len(tokenizer), "hidden_size": 10, "num_attention_heads": 2, "intermediate_size": 11}
     encoder |= {"num_hidden_layers": 1, "max_position_embeddings": 40}
+    if leaves == "phrases":
+        encoder |= {"model_type": "bert", "num_hidden_layers": 3, "initializer_range": 0.3}
+        config = PhraseReaderConfig(**{"leaf_encoder_config": encoder, "cutter_size": 6} | settings)
+        config.set_vocabulary(tokenizer)
+        return config
     kinds = {
         "tokens": {"leaf_unit": "token", "parser_embedding_size": 5, "num_hidden_layers": 2, "parser_num_layers": 2},
         "words": {},
@@ -125,18 +134,31 @@ def classifier(tokenizer, leaves="bert", *, multi_label=True, backbone=None, see
     config = SymNeuralConfig(
         backbone_config=backbone_config(tokenizer, leaves, **backbone or {}),
         problem_type="multi_label_classification" if multi_label else "single_label_classification",
-        **{"id2label": dict(enumerate(PHRASES))} | settings,
+        **{"id2label": dict(enumerate(PHRASES)), "objective": "reasons" if leaves == "phrases" else "grouped"}
+        | settings,
     )
     model = SymNeuralForSequenceClassification(config)
+    if config.reads_phrases:  # about a third of the gaps are cuts
+        cutter, encoded = model.symneural.backbone.parser, tokenizer(" ".join(WORDS * 2), return_tensors="pt")
+        pieces = encoded["input_ids"].T.expand(-1, 2)
+        cutter.output.bias.data[0] -= cutter(pieces, torch.ones(len(pieces)))[:, 0].quantile(0.7) + 1e-3
+        return model.eval()
     model.head.output.weight.data *= 200 if config.gives_reasons else 8
     return model.eval()
 
 
-def everyday(tokenizer, *, frozen=True, **backbone):
-    """As the preset `default` is: several tapped layers, a phrase parser, and the head for reasons."""
-    encoder = backbone_config(tokenizer, "bert").leaf_encoder_config | {"num_hidden_layers": 3}
-    backbone |= {"leaf_encoder_config": encoder, "leaf_taps": 3, "freeze_leaf_encoder": frozen} | PHRASE_TREES
-    return classifier(tokenizer, multi_label=False, objective="reasons", backbone=backbone)
+def everyday(tokenizer, *, frozen=True, unit="phrase", cut_at=None, multi_label=False, **settings):
+    """As the preset `default` is. With `cut_at`, its cutter cuts after that mark and nowhere else."""
+    backbone = {"freeze_leaf_encoder": frozen, "unit": unit}
+    model = classifier(tokenizer, "phrases", multi_label=multi_label, backbone=backbone, **settings)
+    if cut_at:
+        mark = tokenizer.convert_tokens_to_ids(cut_at)
+
+        def with_cuts(_, inputs, scores):
+            return torch.stack([(inputs[0][:, 1].roll(1) == mark).float() - 0.5, scores[:, 1]], 1)
+
+        model.symneural.backbone.parser.register_forward_hook(with_cuts)
+    return model
 
 
 def assert_results_close(actual, expected, tolerance=1e-4):

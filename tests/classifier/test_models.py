@@ -8,7 +8,7 @@ import torch
 from tiny import DEVICE, TEXTS, VARIANTS, classifier, make_tokenizer
 
 from modeling_symneural import SymNeuralConfig, SymNeuralForSequenceClassification
-from modeling_symneural.backbones.fast_r2d2 import encoder_passes
+from modeling_symneural.backbones import encoder_passes
 from modeling_symneural.heads.span_prior import WordCosts
 
 

@@ -28,8 +28,10 @@ MPNET = {"model_type": "mpnet", "vocab_size": 129, "hidden_size": 10, "num_atten
 MPNET |= {"num_hidden_layers": 2, "max_position_embeddings": 40}
 REASONS, PHRASES = {"objective": "reasons", "bond_cost": 0.1, "word_bonus": -1.0}, {"parser": "phrases"}
 BERT = MPNET | {"model_type": "bert", "num_hidden_layers": 3}
-WORDS_OF_BERT = PHRASE_TREES | {"leaf_encoder_config": BERT, "leaf_taps": 3}  # as the preset `default`
+WORDS_OF_BERT = PHRASE_TREES | {"leaf_encoder_config": BERT, "leaf_taps": 3}  # as in format version 3
 BUILT = {
+    "phrases, one label": ("wordpiece", {"leaves": "phrases", "multi_label": False, "background_label": "rain"}),
+    "phrases, several labels": ("sentencepiece", {"leaves": "phrases", "logit_temperature": 2.0}),
     "mpnet": ("wordpiece", {"backbone": {"leaf_encoder_config": MPNET, "leaf_taps": 2}, **ADDITIVE}),
     "roberta": ("byte_level", {"leaves": "roberta", "multi_label": False}),
     "tokens in phrases": ("sentencepiece", {"leaves": "tokens", "backbone": {"phrasing": True}, **ADDITIVE}),
@@ -39,10 +41,6 @@ BUILT = {
     ),
     "reasons, one label": ("wordpiece", {"backbone": WORDS_OF_BERT, "multi_label": False, **REASONS}),
     "reasons, several labels": ("wordpiece", {"backbone": WORDS_OF_BERT, **REASONS}),
-    "reasons on tokens, one label": (
-        "byte_level",
-        {"leaves": "tokens", "backbone": PHRASES, "multi_label": False, **REASONS},
-    ),
     "reasons on tokens, several labels": ("wordpiece", {"leaves": "tokens", "backbone": PHRASES, "seed": 1, **REASONS}),
     "the paper's decoding": ("wordpiece", {"leaves": "words", "decoding": "paper"}),
 }
@@ -62,7 +60,7 @@ def both(request, tmp_path_factory):
     else:
         kind, settings = BUILT[request.param]
         model = classifier(make_tokenizer(kind), **settings)
-        if model.config.gives_reasons and model.head.linear is not None:
+        if model.config.gives_reasons and getattr(model.head, "linear", None):
             model.head.linear.weight.normal_(std=0.5)
         checkpoint = pipeline("span-explanation", model=model, tokenizer=make_tokenizer(kind), device="cpu")
     return checkpoint, exported(checkpoint, tmp_path_factory.mktemp("export"))

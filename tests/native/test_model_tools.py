@@ -15,7 +15,7 @@ LABELS = torch.eye(3)[torch.arange(len(TEXTS)) % 3]
 ENCODER = {"hidden_size": 8, "num_attention_heads": 2, "intermediate_size": 11, "num_hidden_layers": 2}
 MODELS = {
     "bert": {"backbone": {"freeze_leaf_encoder": False}},
-    "default": {"objective": "reasons", "multi_label": False, "backbone": {"leaf_taps": 3, "parser": "phrases"}},
+    "default": {"leaves": "phrases", "multi_label": False, "backbone": {"freeze_leaf_encoder": False}},
     "paper": {"leaves": "tokens", "top_down_layers": 1, "self_supervised_weight": 1.0},
     "SPINN": {"leaves": "vectors", "backbone": {"parser": "supervised"}},
     "ST-Gumbel": {"leaves": "vectors", "backbone": {"parser": "gumbel"}, "head": "mimll"},
@@ -60,8 +60,8 @@ def gradients(model, inputs):
 def test_a_loss_over_the_logits_teaches_any_parser_but_that_of_phrases(tokenizer, inputs, name):
     model = classifier(tokenizer, **MODELS[name])
     torch.nn.functional.binary_cross_entropy_with_logits(model.train()(**inputs).logits, LABELS).backward()
-    gradient = model.symneural.backbone.parser.scorer[0].weight.grad
-    assert gradient is None if model.config.gives_reasons else gradient.abs().sum() > 0
+    taught = [x.grad is not None and x.grad.any() for x in model.symneural.backbone.parser.parameters()]
+    assert any(taught) != model.config.reads_phrases
 
 
 def test_a_device_map_never_splits_a_backbone(model):

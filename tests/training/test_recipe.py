@@ -42,19 +42,21 @@ def train(tiny_flags, tmp_path, capsys):
     return run
 
 
-def test_few_rows_start_from_a_regression_and_need_no_training(train, tmp_path):
+def test_the_head_is_fitted_before_any_training(train, tmp_path):
     config, said, scores = train(rows(30), "--max_steps", 1, "--learning_rate", 0, "--leaf_learning_rate", 0)
-    assert config.gives_reasons and config.evidence_scale > 8 and scores["train_accuracy"] > 0.8
-    assert "Recipe 'reasons'" in said and "--recipe values" in said and "layer(s) 1, 2, 3" in said
+    assert config.reads_phrases and config.background_label is None and scores["train_accuracy"] > 0.8
+    assert "Recipe 'reasons'" in said and "--recipe values" in said and "3 layer(s)" in said
 
 
-def test_the_regression_fades_smoothly_and_the_updates_grow(encoder_folder):
-    start, task = load_start(str(encoder_folder)), Task(list(PHRASES), False, None)
-    examples = [Example(row["text"], tuple(row["labels"])) for row in rows(4000)]
-    recipes = [choose_recipe(start, Corpus("", examples[:size], [], []), task, {}) for size in (24, 99, 100, 4000)]
-    trusts, updates = [recipe.trust for recipe in recipes], [recipe.updates for recipe in recipes]
-    assert trusts[0] > 0.9 > trusts[1] > 0.1 and trusts[1] == pytest.approx(trusts[2], abs=0.02) and trusts[3] < 0.01
-    assert updates == sorted(set(updates))
+def test_a_class_that_says_nothing_becomes_the_background_and_dull_text_no_evidence(train, tmp_path):
+    rng, data = random.Random(0), []
+    for label in ["book", "music", "other"] * 60:
+        parts = [*rng.choices(FILLERS, k=rng.randint(1, 3)), *rng.sample(PHRASES.get(label, FILLERS), 1)]
+        data.append({"text": "\n\n".join(rng.sample(parts, len(parts))), "labels": [label]})
+    config, said, _ = train(data, "--max_steps", 1)
+    assert config.background_label == "other" and "'other' is the background" in said
+    explain, dull = pipeline("span-explanation", model=str(tmp_path / "out")), "\n\n".join(FILLERS * 10)
+    assert [explain(f"{text}\n\n{dull}")["labels"][0]["label"] for text in ("play jazz", "now")] == ["music", "other"]
 
 
 @pytest.mark.parametrize("frozen", [False, True])
@@ -92,22 +94,11 @@ def test_a_script_without_spaces_is_no_slot_data(encoder_folder):
 
 
 def test_no_flag_is_ignored_in_silence(train, capsys):
-    config, said, _ = train(rows(40, 2), "--max_steps", 1, "--objective", "conditional", "--word_prior", 3)
+    config, said, _ = train(rows(40, 2), "--max_steps", 1, "--objective", "reasons", "--word_prior", 3)
     assert config.gives_reasons and "word_prior has no effect" in said
     with pytest.raises(SystemExit):
         train(rows(40), "--recipe", "reasons", "--objective", "paper", name="b")
     assert "belongs to --recipe values" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("bound", [True, False])
-def test_words_that_never_occur_apart_stay_in_one_span(train, tmp_path, bound):
-    data = [{"text": f"{number} x y z {number + 1}", "labels": ["signed"]} for number in range(20)]
-    data += [{"text": f"{number} now", "labels": ["plain"]} for number in range(20)]
-    config, said, _ = train(data, "--max_steps", 20, "--bind_pairs", bound)
-    assert ("2 pair(s) of words" in said) == bound == bool(config.backbone_config.fixed_pairs)
-    if bound:
-        spans = pipeline("span-explanation", model=str(tmp_path / "out"))("7 x y z 3")["spans"]
-        assert any("x y z" in span["text"] for span in spans)
 
 
 def test_a_stray_row_does_not_change_the_task_and_a_rare_label_is_named(train):
@@ -146,7 +137,7 @@ def test_an_unknown_label_gets_no_gradient(tokenizer):
     batch = collate(
         [LabelledRows(examples, tokenizer, dict(zip(PHRASES, range(3), strict=True)), 99, multi_label=True)[0]]
     )
-    for settings in ({"objective": "reasons"}, {"head": "root"}):
+    for settings in ({"leaves": "phrases"}, {"objective": "reasons"}, {"head": "root"}):
         model = classifier(tokenizer, **settings)
         model(**batch).loss.backward()
         assert (model.head.output.bias.grad != 0).tolist() == [True, True, False]
@@ -167,9 +158,9 @@ def test_balanced_weights_give_a_rare_label_its_due(train, tmp_path):
 
 
 def test_a_batch_in_parts_gives_the_same_update(train, tmp_path):
-    exact = "hidden_size=32,intermediate_size=32,parser_hidden_size=8,merge_noise=0,leaf_dropout_prob=0"
+    exact = "cut_noise=0"
     flags = ["--config_overrides", exact, "--optim", "sgd", "--learning_rate", 0.5, "--warmup_steps", 0]
-    flags += ["--max_steps", 2, "--word_bonus", 0]
+    flags += ["--max_steps", 2]
     train(rows(40), *flags, name="whole"), train(rows(40), *flags, "--max_tokens_per_pass", 50, name="parts")
     whole, parts = (load_file(tmp_path / name / "model.safetensors") for name in ("whole", "parts"))
     torch.testing.assert_close(whole, parts, atol=1e-4, rtol=1e-3)

@@ -1,4 +1,4 @@
-"""The head for reasons against an enumeration of its label trees."""
+"""The head of format version 3 against an enumeration of its label trees."""
 
 import itertools
 import math
@@ -11,11 +11,13 @@ import torch
 from modeling_symneural import SymNeuralConfig
 from modeling_symneural.heads.gold_spans import mark_words
 from modeling_symneural.heads.head import Supervision
+from modeling_symneural.legacy.passages import find_stop_tokens, passage_starts
 from modeling_symneural.legacy.reason_head import ReasonHead
 from modeling_symneural.legacy.reason_reading import LEAST_SHARE, read_reasons, reason_cells
 from modeling_symneural.legacy.reason_weights import read_evidence, shown_weights
 from modeling_symneural.structures.chart import plan_trees
 from modeling_symneural.structures.encoding import LOOSEST_GAP, Encoding
+from modeling_symneural.text.words import find_units, token_kinds
 
 COSTS = {"span_cost": 0.4, "bond_cost": 0.9, "gap_cost": 0.3, "evidence_scale": 1.5}
 MULTI = {"problem_type": "multi_label_classification"}
@@ -188,3 +190,9 @@ def test_a_badly_wrong_row_keeps_its_gradient():
     scores = (scores - 25).float().requires_grad_()
     losses(config, tree, reason_cells(tree, scores).float(), np.eye(3, dtype=bool)).sum().backward()
     assert scores.grad.isfinite().all() and scores.grad[:5, 0].sum() < -1
+
+
+def test_the_encoder_starts_afresh_after_a_stop_but_not_in_a_short_passage(tokenizer):
+    ids = tokenizer("play. " + "jazz " * 10 + "now?! " + "rain " * 100 + ". me", return_tensors="np")["input_ids"]
+    units = find_units(ids, ids >= 0, token_kinds(tokenizer), whole_words=True)
+    assert passage_starts(ids, units, find_stop_tokens(tokenizer)).nonzero()[0].tolist() == [0, 15, 111]
