@@ -115,7 +115,7 @@ def label_issues(examples: Sequence[Example], multi_label: bool, encoder: Encode
     parts = encoder.word_parts(texts, [doubt.direction for doubt in doubts], centre)
     return [
         {
-            "index": doubt.row,
+            "index": examples[doubt.row].index_or(doubt.row),
             "text": text,
             "label": doubt.label,
             "suggested": doubt.suggested,

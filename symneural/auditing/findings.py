@@ -21,6 +21,10 @@ def _texts(example: Example) -> dict[str, str]:
     return {"text": example.text} | ({} if example.text_pair is None else {"text_pair": example.text_pair})
 
 
+def _indices(examples: Sequence[Example], rows: Sequence[int]) -> list[int]:
+    return [examples[row].index_or(row) for row in rows]
+
+
 def _contradict(examples: Sequence[Example], multi_label: bool) -> bool:
     """Whether one row has a label that another is known to lack."""
     given = {label for example in examples for label in example.labels or ()}
@@ -35,7 +39,8 @@ def _repeats(examples: Sequence[Example], multi_label: bool) -> dict[str, list[d
     for rows in sorted(rows_by_text(examples).values(), key=len, reverse=True):
         copies = [examples[row] for row in rows]
         if len(copies) > 1:
-            entry = _texts(copies[0]) | {"indices": rows, "labels": [list(copy.labels or ()) for copy in copies]}
+            labels = [list(copy.labels or ()) for copy in copies]
+            entry = _texts(copies[0]) | {"indices": _indices(examples, rows), "labels": labels}
             found["contradictions" if _contradict(copies, multi_label) else "duplicates"].append(entry)
     return found
 
@@ -72,7 +77,7 @@ def _findings(
         "label_issues": issues,
         **_repeats(examples, corpus.multi_label),
         "overlap": [
-            _texts(tested[row]) | {"test_index": row, "indices": rows}
+            _texts(tested[row]) | {"test_index": tested[row].index_or(row), "indices": _indices(examples, rows)}
             for row, rows in overlap(examples, tested).items()
         ],
         "rare_labels": [{"label": label, "count": count} for label, count in counts if count < RARE_BELOW],

@@ -1,13 +1,15 @@
 """Phrases that give a label away and look pasted in, such as a signature, a template or a tag.
 
 A label's own keywords give it away too. So a phrase must also stand at one end of its texts, or be long, or be a tag.
-And unless punctuation sets it apart at that end, none of its words may point to the label in other texts.
+And unless punctuation sets it apart at that end, none of its words may point to the label in other texts. A phrase
+that is longer than any usual wording is spared that test, as some of so many words always do.
 """
 
 import sys
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import regex
@@ -23,7 +25,7 @@ _LEAST_TEXTS = 5
 _GIVES_AWAY, _POINTS_TO = 0.75, 0.2
 _FALSE_ALARM = 0.05  # about the chance that random labels give any shortcut
 _NEARLY_ALL = 0.9
-_TEMPLATE_WORDS = 4
+_TEMPLATE_WORDS, _BEYOND_A_WORDING = 4, 12
 _EDGE = ""  # stands before and after each text
 _STOPS = set(",.!?、，。！？")  # they count as the gaps between words
 _TAG = regex.compile(r"^[@#]\w|\w[@_/]\w|://|\p{L}\d|^[\[<{]$")
@@ -56,6 +58,10 @@ class Words:
     def of(self, phrase: Phrase) -> list[str]:
         return self.words[phrase.starts[0] : phrase.starts[0] + phrase.length]
 
+    def count(self, phrase: Phrase) -> int:
+        """Its words, without marks."""
+        return sum(word[0].isalnum() for word in self.of(phrase))
+
     def rows_of(self, phrase: Phrase) -> set[int]:
         return {self.rows[start] for start in phrase.starts}
 
@@ -74,6 +80,12 @@ class Words:
                 yield phrase
                 if phrase.length < _TEMPLATE_WORDS:
                     yield from self.frequent(*phrase)
+
+    def first_of_each_run(self, phrase: Phrase) -> Phrase:
+        """The phrase without the places where it only repeats itself, as in a line of dashes."""
+        starts = phrase.starts
+        apart = (start for before, start in pairwise(starts) if start - before > phrase.length)
+        return Phrase([starts[0], *apart], phrase.length)
 
     def whole(self, phrase: Phrase) -> Phrase:
         """The phrase with all words around it that nearly all its places share."""
@@ -123,7 +135,9 @@ class Shortcuts:
         return self.favoured(self.words.rows_of(phrase), _GIVES_AWAY, len(self.phrases) * len(self.totals))
 
     def on_topic(self, phrase: Phrase, label: str) -> bool:
-        """Whether one of its words points to the label in the texts that lack the phrase."""
+        """Whether one of its words points to the label in the texts that lack the phrase, if it may be a wording."""
+        if self.words.count(phrase) >= _BEYOND_A_WORDING:
+            return False
         own = self.words.rows_of(phrase)
         words = self.single.keys() & self.words.of(phrase)
         elsewhere = (self.words.rows_of(self.single[word]) - own for word in words)
@@ -136,21 +150,26 @@ class Shortcuts:
             if len(words.by_word(starts, outside)[_EDGE]) >= _NEARLY_ALL * len(starts):
                 apart = sum(words.parted(start + inside) for start in starts) > len(starts) / 2
                 return kind if apart or not self.on_topic(phrase, label) else None
-        long = sum(word[0].isalnum() for word in words.of(phrase)) >= _TEMPLATE_WORDS
+        long = words.count(phrase) >= _TEMPLATE_WORDS
         if (long or any(map(_TAG.search, words.of(phrase)))) and not self.on_topic(phrase, label):
             return "template" if long else "tag"
         return None
 
     def found(self) -> Iterator[dict[str, Any]]:
-        reported = set[int]()  # the places of their words
+        # The places of the words of the phrases that were reported, and of all that were looked at. Each part of a
+        # long phrase is a seed, and would grow into that phrase again.
+        reported, examined = set[int](), set[int]()
         for seed in sorted(filter(self.given_away, self.phrases), key=lambda seed: -len(seed.starts) * seed.length):
             known = sum(not reported.isdisjoint(range(start, start + seed.length)) for start in seed.starts)
-            if known > len(seed.starts) / 2:
+            seen = sum(examined.issuperset(range(start, start + seed.length)) for start in seed.starts)
+            if known > len(seed.starts) / 2 or seen >= _NEARLY_ALL * len(seed.starts):
                 continue
-            phrase = self.words.whole(seed)
+            phrase = self.words.whole(self.words.first_of_each_run(seed))
+            places = {place for start in phrase.starts for place in range(start, start + phrase.length)}
+            examined |= places
             label, hits = next(iter(self.given_away(phrase).items()), ("", 0))
             if hits and (kind := self.kind(phrase, label)):
-                reported.update(place for start in phrase.starts for place in range(start, start + phrase.length))
+                reported |= places
                 count = len(self.words.rows_of(phrase))
                 yield {
                     "phrase": self.words.spelling(phrase),

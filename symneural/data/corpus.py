@@ -110,6 +110,7 @@ def make_corpus(table: Table, options: ReadOptions, known: Sequence[str], need_l
     rows = list(table.rows)
     if not rows:
         raise InputError(f"{table.name}: the file has no rows.")
+    indices = table.indices(rows)
     columns = gold.find_label_columns(table, rows, reader, options, known)
     reasons = {row[0]: reason for row in rows if (reason := gold.why_no_gold(table, row, columns, reader))}
     undecided = {number: reason for number, reason in reasons.items() if reason == gold.UNDECIDED}
@@ -117,7 +118,7 @@ def make_corpus(table: Table, options: ReadOptions, known: Sequence[str], need_l
         table.notes += _counted(undecided, "were left out")
         rows = [row for row in rows if row[0] not in undecided]
 
-    texts = {row[0]: reader.read(row) for row in rows}
+    texts = {row[0]: replace(reader.read(row), index=indices[row[0]]) for row in rows}
     table.notes += reader.notes()
     if blank := [number for number, example in texts.items() if example.blank]:
         table.notes.append(f"{len(blank)} row(s) have no text, the first being row {blank[0]}.")

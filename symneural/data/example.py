@@ -23,6 +23,11 @@ class Example:
     probabilities: dict[str, float] | None = None  # by label, where the labels are a teacher's
     # Labels of which the row says neither yes nor no. They take no part in its loss or scores. None is in `labels`.
     unknown_labels: tuple[str, ...] = ()
+    index: int | None = field(default=None, compare=False)  # from 0 among its source's rows, the skipped ones included
+
+    def index_or(self, position: int) -> int:
+        """The `index`, or for a row that was made in memory, its position."""
+        return position if self.index is None else self.index
 
     @property
     def blank(self) -> bool:

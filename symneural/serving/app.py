@@ -13,7 +13,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from .. import __version__
 from ..rendering import render_html
 from .batcher import Batcher, Method, QueueFull
-from .classification import ranked_labels
+from .classification import is_empty, ranked_labels
 from .gate import Gate, token_refusal
 from .limits import Limits
 from .page import Introduction, about, render_page
@@ -92,13 +92,16 @@ def create_app(
 
     @app.post("/text-classification", response_model=list[list[RankedLabel]], **takes_texts)
     async def classify(query: ClassificationQuery, request: Request) -> Response:
-        """For `huggingface_hub.InferenceClient`: a list for each text, of the labels from the most probable down."""
+        """For `huggingface_hub.InferenceClient`: a list for each text, of the labels from the most probable down.
+
+        The list of an empty text is empty.
+        """
         function, top_k = query.ranking()
         results = await _results(request, batcher, pipeline.logits if function else pipeline.probabilities, query)
         return json_response(
             [
-                [named | label for label in ranked_labels(scores, function, top_k)]
-                for named, scores in zip(query.ids(), results, strict=True)
+                [] if is_empty(item) else [named | label for label in ranked_labels(scores, function, top_k)]
+                for item, named, scores in zip(query.items(), query.ids(), results, strict=True)
             ]
         )
 

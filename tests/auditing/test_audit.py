@@ -3,6 +3,7 @@
 import json
 import random
 
+import pandas as pd
 import pytest
 from tiny import FILLERS, PHRASES, request_rows, write_jsonl
 
@@ -66,6 +67,17 @@ def test_duplicates_contradictions_and_overlap(audit):
     assert found["duplicates"] == [{"text": "Play jazz", "indices": [0, 2], "labels": [["a"], ["a"]]}]
     assert found["contradictions"] == [{"text": "call Kim", "indices": [1, 3], "labels": [["b"], ["a"]]}]
     assert found["overlap"] == [{"text": "STOP.", "test_index": 1, "indices": [4]}]
+
+
+def test_an_index_is_the_rows_place_in_the_file_whatever_was_skipped(audit, tmp_path):
+    lines = [f"{row['text']},{row['label']}" for row in requests()]
+    lines[:6] = ["not yet labelled,", ",", "text,label", f"odd,{FIRST}", f"Odd!,{FIRST}", f"book a table,{SECOND}"]
+    (path := tmp_path / "rows.csv").write_text("\n".join(["text,label", "", *lines]))
+    found, texts = audit(path, path), pd.read_csv(path)["text"]
+    assert [3, 4] in [entry["indices"] for entry in found["duplicates"]]
+    assert 5 in [issue["index"] for issue in found["label_issues"]]
+    assert all(texts[issue["index"]] == issue["text"] for issue in found["label_issues"])
+    assert {"text": "Odd!", "test_index": 4, "indices": [3, 4]} in found["overlap"]
 
 
 def test_an_unknown_label_contradicts_nothing_unless_each_row_has_one_label():

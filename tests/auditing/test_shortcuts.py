@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from symneural.auditing.shortcuts import find_shortcuts
+from symneural.auditing.shortcuts import Words, find_shortcuts
 from symneural.data import Example
 
 TOPICS = {"billing": ["invoice", "refund", "charge"], "delivery": ["parcel", "courier"], "login": ["password", "code"]}
@@ -40,6 +40,29 @@ def test_a_pasted_phrase_is_named_once_and_whole(form, phrase, kind):
     rows = tickets(lambda text: form.format(text=text, phrase=phrase))
     expected = {"phrase": phrase, "label": "billing", "kind": kind, "count": 40, "precision": 1, "recall": 0.5}
     assert find_shortcuts(rows) == [expected | {"example": rows[1].text}]
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """How many places the search has looked at."""
+    counts, by_word = [], Words.by_word
+    monkeypatch.setattr(Words, "by_word", lambda own, at, offset: counts.append(len(at)) or by_word(own, at, offset))
+    return counts
+
+
+@pytest.mark.parametrize(
+    ("template", "found"),
+    [
+        (" ".join(f"clause{number}" for number in range(300)) + " no refund", True),
+        ("refund " + " ".join(chr(0x2600 + number) for number in range(100)), False),
+        ("no " * 299 + "no", True),
+    ],
+    ids=["with a keyword", "that is no shortcut", "that repeats itself"],
+)
+def test_a_long_template_is_read_once(steps, template, found):
+    rows = tickets(lambda text: f"{text} {template} {text}")
+    assert [shortcut["phrase"] for shortcut in find_shortcuts(rows)] == [template] * found
+    assert sum(steps) < 10 * sum(len(row.text.split()) for row in rows)
 
 
 def test_a_short_signature_needs_no_punctuation_before_it():

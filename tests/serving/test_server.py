@@ -131,6 +131,11 @@ def test_an_id_comes_back(port, explain):
     assert [{label.get("id") for label in labels} for labels in ranked] == [{"T-1"}, {None}, {0}]
 
 
+def test_an_empty_text_is_classified_as_nothing(port):
+    status, ranked = request(port, {"inputs": ["", "play jazz", " \u200b\n"]}, path="/text-classification")
+    assert status == 200 and list(map(bool, ranked)) == [False, True, False]
+
+
 def test_the_report_has_the_texts_and_their_ids(port):
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
     connection.request("POST", "/report", json.dumps({"inputs": {"text": "play jazz", "id": "ticket-7"}}), JSON)

@@ -66,7 +66,16 @@ def grid_table(
     """`ragged` allows rows that lack empty cells at their end, which is how sheets and edited TSV files come.
     `advice` says what to do about a row that does not fit.
     """
-    rows = (row for row in grid if filled(row[1]))
+    skipped: list[int] = []
+
+    def filled_rows() -> Iterator[Cells]:
+        for number, cells in grid:
+            if filled(cells):
+                yield number, cells
+            elif len(cells) > 1:  # an empty line is no row
+                skipped.append(number)
+
+    rows = filled_rows()
     head = list(islice(rows, HEAD_ROWS))
     if not head:
         raise InputError(f"{name}: the file has no rows.")
@@ -76,6 +85,7 @@ def grid_table(
         titles = ["" if cell is None else str(cell).strip() for cell in head[index][1]]
         if index:
             notes.append(f"The header is in row {head[index][0]}; {index} title row(s) above it were skipped.")
+        skipped[:] = [number for number in skipped if number > head[index][0]]
         head = head[index + 1 :]
     else:
         widths = Counter(len(cells) for _, cells in head)
@@ -98,6 +108,7 @@ def grid_table(
                 )
             if header and name_key(cells[0] or "") == keys[0] and [name_key(cell or "") for cell in cells] == keys:
                 notes.append(f"Row {number} repeats the header and was skipped.")
+                skipped.append(number)
                 continue
             if filled(cells[needed:]):
                 strays.append(number)
@@ -106,5 +117,6 @@ def grid_table(
             notes.append(f"{len(strays)} row(s) have cells beyond the last named column, first row {strays[0]}.")
 
     table = Table(name, columns, records(), notes, doubtful_header=doubtful)
+    table.skipped = skipped
     table.head()  # a wrong delimiter or quote should be told before the columns that come of it
     return table
