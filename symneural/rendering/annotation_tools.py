@@ -1,8 +1,9 @@
 """Explanations as pre-annotations for Label Studio, Prodigy and doccano.
 
 Each tool gets spans alone. A text's labels are those of its spans, so a person has one thing to correct, and cannot
-leave a row in which the two disagree. The row's other columns travel under `columns`, where none can clash. What a
-tool cannot draw, such as cores or a label with no clear evidence, it shows in words as `model_notes`.
+leave a row in which the two disagree. A label that no words carry is a mark over the whole text, which the readers
+take for that label alone. The row's other columns travel under `columns`, where none can clash. What a tool cannot
+draw, such as cores, it shows in words as `model_notes`.
 """
 
 import json
@@ -13,9 +14,10 @@ from typing import Any
 from xml.etree import ElementTree
 
 from ..data import InputError
+from ..data.exports.whole_text import WHOLE_TEXT
 from ..data.offsets import UTF_16, to_utf_16
 from .plain import printable
-from .spans import drawn_spans, without_evidence
+from .spans import Span, drawn_spans
 from .wording import evidence_lines, trust_lines
 
 Result = dict[str, Any]
@@ -25,17 +27,29 @@ _CONTROL, _OBJECT = "label", "text"
 _NOTES = "model_notes"
 
 
+def _whole_text_marks(result: Result) -> list[Span]:
+    """One for each label that no drawn span has."""
+    text, drawn = result["text"], {span["label"] for span in drawn_spans(result["text"], result["spans"])}
+    whole = {"start": len(text) - len(text.lstrip()), "end": len(text.rstrip()), "text": text.strip()}
+    return [label | whole for label in result["labels"] if label["label"] not in drawn]
+
+
+def _marks(result: Result) -> list[Span]:
+    return _whole_text_marks(result) + drawn_spans(result["text"], result["spans"])
+
+
 def _notes(result: Result) -> str:
     lines = evidence_lines(result) + trust_lines(result)
-    if without_evidence(result):
-        lines.append("a label is kept only if some words are marked with it")
+    if _whole_text_marks(result):
+        lines.append("a mark over the whole text gives its label, and points to no words")
     return "; ".join(lines)
 
 
 def _row(result: Result) -> dict[str, Any]:
     """What every tool gets of a row. `novelty` and `abstain` are there to sort and filter by."""
     fields = {name: result[name] for name in ("text", "columns", "novelty", "abstain") if name in result}
-    return fields | {_NOTES: _notes(result)}
+    edges = [mark[side] for mark in _whole_text_marks(result)[:1] for side in ("start", "end")]
+    return fields | {_NOTES: _notes(result), WHOLE_TEXT: edges}
 
 
 def label_studio_config(labels: Sequence[str]) -> str:
@@ -63,7 +77,7 @@ def label_studio_task(result: Result) -> dict[str, Any]:
             "score": span["score"],
             "value": {"start": span["start"], "end": span["end"], "text": span["text"], "labels": [span["label"]]},
         }
-        for number, span in enumerate(drawn_spans(result["text"], result["spans"]), 1)
+        for number, span in enumerate(_marks(result), 1)
     ]
     return {"data": _row(result), "predictions": [{"model_version": "symneural", "result": regions}]}
 
@@ -86,7 +100,7 @@ def _tokens(text: str, spans: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def prodigy_task(result: Result) -> dict[str, Any]:
     """With tokens of our own, since Prodigy refuses a span that does not fit those of its tokenizer."""
-    drawn = drawn_spans(result["text"], result["spans"])
+    drawn = _marks(result)
     tokens = _tokens(result["text"], drawn)
     first, last = ({token[side]: token["id"] for token in tokens} for side in ("start", "end"))
     spans = [
@@ -101,10 +115,9 @@ def prodigy_task(result: Result) -> dict[str, Any]:
 
 def doccano_task(result: Result) -> dict[str, Any]:
     """doccano counts UTF-16 units. It exports the keys that it does not know, so `offsets` tells the readers."""
-    text = result["text"]
-    drawn = drawn_spans(text, result["spans"])
-    spans = [[to_utf_16(text, span["start"]), to_utf_16(text, span["end"]), span["label"]] for span in drawn]
-    return _row(result) | {"label": spans, "offsets": UTF_16}
+    text, row = result["text"], _row(result)
+    spans = [[to_utf_16(text, span["start"]), to_utf_16(text, span["end"]), span["label"]] for span in _marks(result)]
+    return row | {"label": spans, "offsets": UTF_16, WHOLE_TEXT: [to_utf_16(text, edge) for edge in row[WHOLE_TEXT]]}
 
 
 TOOLS: dict[str, Callable[[Result], dict[str, Any]]] = {

@@ -87,8 +87,9 @@ def test_an_annotation_tool_gets_the_drawn_spans_and_the_rest_in_words(tool):
     elif tool == "prodigy":
         row, spans = task | task["meta"], task["spans"]
     else:
-        row, spans = task, [{"start": start - 1, "end": end - 1} for start, end, _ in task["label"]]  # past the emoji
-    assert [row["text"][span["start"] : span["end"]] for span in spans] == ["on hold  for hours", "what a hot mess"]
+        row, spans = task, [{"start": max(a - 1, 0), "end": b - 1} for a, b, _ in task["label"]]  # past the emoji
+    marked_words = [row["text"][span["start"] : span["end"]] for span in spans]
+    assert marked_words == [row["text"], "on hold  for hours", "what a hot mess"]  # the first stands for `neutral`
     assert row["model_notes"].startswith(f"{EVIDENCE}; needs a look: {UNLIKE}; more unusual than 97%")
     assert (row["novelty"], row["abstain"]) == (0.97, "unfamiliar")
 

@@ -4,7 +4,7 @@ from ..errors import InputError
 from ..offsets import UNITS
 from ..options import ReadOptions
 from ..tables import Table
-from . import argilla, doccano, label_studio, prodigy
+from . import argilla, doccano, label_studio, prodigy, whole_text
 
 
 def _flattened(table: Table, options: ReadOptions) -> Table:
@@ -24,5 +24,6 @@ def plain_table(table: Table, options: ReadOptions) -> Table:
     if options.span_offsets not in (None, *UNITS):
         raise InputError(f"--span_offsets must be one of {', '.join(UNITS)}, not {options.span_offsets!r}.")
     table = _flattened(table, options)
+    table = whole_text.read(table) if whole_text.WHOLE_TEXT in table.columns else table
     table.span_offsets = options.span_offsets or table.span_offsets
     return table
