@@ -29,6 +29,7 @@ setup(
         "datasets>=4.0,<6",
         "emoji>=2.14,<3",
         "evaluate>=0.4.6,<1",
+        "filelock>=4.7",
         "huggingface-hub>=1.3,<3",
         "jinja2>=3.1",
         "numpy>=2",

@@ -185,6 +185,11 @@ def request_rows(count, seed=0):
         yield {"text": text, "labels": labels, "spans": spans}
 
 
+def new_requests(count, seed=0):
+    """No model that learned from `request_rows` has seen these, which end in two fillers."""
+    return (row | {"text": f"{row['text']} please"} for row in request_rows(count, seed))
+
+
 def write_jsonl(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     return path

@@ -29,11 +29,32 @@ def _needed_by(entries: Iterable[str]) -> set[str]:
     return found
 
 
+def code_names() -> set[str]:
+    """The files that saving any model may write."""
+    return {f"{name}.py" for name in _flat_sources()}
+
+
+def saved_code_in(folder: Path) -> set[str]:
+    """The code that any release saved in a folder: the files that an `auto_map` can name, and all that they import."""
+    found, pending = set(), [name for name in code_names() if name.startswith(_ENTRY_PREFIXES)]
+    while pending:
+        if (name := pending.pop()) not in found and (folder / name).is_file():
+            found.add(name)
+            text = (folder / name).read_text(encoding="utf-8", errors="replace")
+            pending += [f"{imported}.py" for _, imported in _RELATIVE_IMPORT.findall(text)]
+    return found
+
+
 def save_code(classes: Iterable[str], folder: Path) -> None:
     """Write the files that these classes need. A class is named as in an `auto_map`: "module.Class"."""
-    for name in _needed_by(reference.partition(".")[0] for reference in classes):
+    needed = _needed_by(reference.partition(".")[0] for reference in classes)
+    others = {path.name for path in folder.glob("*.py")} - saved_code_in(folder)
+    if taken := sorted(others & {f"{name}.py" for name in needed}):
+        raise FileExistsError(f"The model's code would overwrite {', '.join(taken)} in {folder}. Use another folder.")
+    # The entries come first, so that the files of a save that is cut short are known as ours.
+    for name in sorted(needed, key=lambda name: not name.startswith(_ENTRY_PREFIXES)):
         text = _flat_sources()[name]
         if name.startswith(_ENTRY_PREFIXES):
-            others = sorted(_needed_by([name]) - {name})
-            text += _DIRECT_IMPORTS + "".join(f"    from .{other} import __doc__\n" for other in others)
+            imported = sorted(_needed_by([name]) - {name})
+            text += _DIRECT_IMPORTS + "".join(f"    from .{other} import __doc__\n" for other in imported)
         (folder / f"{name}.py").write_text(text, encoding="utf-8")

@@ -82,11 +82,13 @@ def run_convert(argv: Sequence[str]) -> None:
 
     from ..training import convert_checkpoint, save_model
     from ..training.storage.output_folder import holds_model
+    from ..training.storage.own_files import check_room_for_model
 
     hide_loading_bars()
     dest = Path(args.dest)
     if dest.resolve() == Path(args.source).resolve() or dest.is_file():
         raise InputError(f"{dest}: DEST must be a folder other than SOURCE.")
+    check_room_for_model(dest)
     if holds_model(dest) and not args.overwrite:
         raise InputError(f"{dest} already holds a model. Choose another folder, or pass --overwrite.")
     labels = [name.strip() for name in args.labels[0].split(",")] if len(args.labels or ()) == 1 else args.labels

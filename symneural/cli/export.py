@@ -56,20 +56,20 @@ def run(argv: Sequence[str]) -> None:
     try:
         from ..exporting.agreement import agreement, results_for, sample_examples
         from ..exporting.networks import check_exportable
-        from ..exporting.writing import check_destination, draft_of, write_export
+        from ..exporting.writing import draft_of, holding_destination, write_export
     except ModuleNotFoundError as error:
         raise InputError(f"Exporting needs {error.name}: pip install 'symneural[onnx]'") from error
 
-    check_destination(args.destination, args.overwrite)
-    checkpoint = load_pipeline(args.model, args.device)
-    config = checkpoint.model.config
-    check_exportable(config)
-    examples = sample_examples(config.needs_trees) if args.data is None else _rows(args, config)
-    expected = results_for(checkpoint, examples, args.batch_size)
-    with draft_of(args.destination) as draft:
-        write_export(checkpoint.model, checkpoint.tokenizer, draft, int8=args.int8)
-        found = results_for(load_pipeline(str(draft)), examples, args.batch_size)
-        report = agreement(expected, found, examples, config.nothing_label)
+    with holding_destination(args.destination, args.overwrite):
+        checkpoint = load_pipeline(args.model, args.device)
+        config = checkpoint.model.config
+        check_exportable(config)
+        examples = sample_examples(config.needs_trees) if args.data is None else _rows(args, config)
+        expected = results_for(checkpoint, examples, args.batch_size)
+        with draft_of(args.destination) as draft:
+            write_export(checkpoint.model, checkpoint.tokenizer, draft, int8=args.int8)
+            found = results_for(load_pipeline(str(draft)), examples, args.batch_size)
+            report = agreement(expected, found, examples, config.nothing_label)
     print(json.dumps(report) if args.json else _summary(report, "rows" if args.data else "sample texts"))
     advice = " Texts of your own, with --data, say more about int8." if args.int8 and not args.data else ""
     print(printable(f"Exported to {args.destination}.{advice}"), file=sys.stderr)

@@ -35,20 +35,24 @@ def run(argv: Sequence[str]) -> None:
     from ..evaluation.tuning import check_target_precision, tune_pipeline
     from ..training import save_model
     from ..training.storage.output_folder import holds_model
+    from ..training.storage.own_files import check_room_for_model
+    from ..training.storage.replacing import holding
 
     check_target_precision(args.target_precision)
     folder = Path(args.output_dir or args.model)
     if args.output_dir is None and not folder.is_dir():
         raise InputError(f"{args.model} is not a folder. For a model on the Hub, name one with --output_dir.")
-    if folder.is_file() or (holds_model(folder) and folder.resolve() != Path(args.model).resolve()):
-        raise InputError(f"--output_dir {folder} is a file or holds another model. Choose a new folder.")
     hide_loading_bars()
-    pipeline = load_pipeline(args.model, args.device)
-    labels = pipeline.model.config.class_names
-    corpus = read_corpus(args.data, read_options(args, pipeline.model.config), known_labels=labels)
-    print(describe_corpus(corpus, known=labels), file=sys.stderr)
-    report = tune_pipeline(pipeline, corpus.examples, args.batch_size, args.target_precision)
-    save_model(pipeline.model, pipeline.tokenizer, folder, outdated=())
+    with holding(folder):
+        check_room_for_model(folder)
+        if holds_model(folder) and folder.resolve() != Path(args.model).resolve():
+            raise InputError(f"--output_dir {folder} holds another model. Choose a new folder.")
+        pipeline = load_pipeline(args.model, args.device)
+        labels = pipeline.model.config.class_names
+        corpus = read_corpus(args.data, read_options(args, pipeline.model.config), known_labels=labels)
+        print(describe_corpus(corpus, known=labels), file=sys.stderr)
+        report = tune_pipeline(pipeline, corpus.examples, args.batch_size, args.target_precision)
+        save_model(pipeline.model, pipeline.tokenizer, folder, outdated=())
     if args.json:
         print(json.dumps(report))
     else:

@@ -1,10 +1,8 @@
 """Write an export's files, and put them in place only when they are whole."""
 
 import json
-import os
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,43 +11,42 @@ import numpy as np
 from .. import __version__
 from ..data import InputError
 from ..runtime.folder import CONFIG, EXPORT_VERSION, FAMILIARITY, MODEL_TYPE, TOKENIZER, checksum, graph_file, is_export
+from ..training.storage.locking import LOCK
+from ..training.storage.replacing import holding, replacing
 from .int8 import quantize
 from .networks import check_exportable, networks_of
 from .tracing import traced
 
 
-def check_destination(folder: Path, overwrite: bool) -> None:
-    if is_export(folder):
-        if not overwrite:
+@contextmanager
+def holding_destination(folder: Path, overwrite: bool) -> Iterator[None]:
+    """Keep other runs out of the folder, which must be empty or hold an export that may be replaced."""
+    refusal = InputError(f"{folder} is a file, or a folder that holds something else. Choose a new folder.")
+    if folder.is_file():
+        raise refusal
+    with holding(folder):
+        if is_export(folder) and not overwrite:
             raise InputError(
                 f"{folder} already holds an export. Choose another folder, or replace it with --overwrite."
             )
-    elif folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
-        raise InputError(f"{folder} is a file, or a folder that holds something else. Choose a new folder.")
+        if not is_export(folder) and any(path.name != LOCK for path in folder.iterdir()):
+            raise refusal
+        yield
 
 
-@contextmanager
-def draft_of(folder: Path) -> Iterator[Path]:
-    """A folder whose files move to `folder` if the block ends well. Other files there stay, and so do modes."""
-    folder = folder.resolve()
-    draft = folder.with_name(f".{folder.name}.{os.getpid()}.partial")
-    draft.mkdir(parents=True)
-    try:
-        yield draft
-        folder.mkdir(exist_ok=True)
-        for path in draft.iterdir():
-            if (folder / path.name).exists():
-                shutil.copymode(folder / path.name, path)
-        if is_export(folder):
-            old = json.loads((folder / CONFIG).read_text(encoding="utf-8")).get("networks", ())
-            # The config goes first and comes last, so that a mixture of two exports is never taken for one.
-            for path in (folder / CONFIG, *(path for path in folder.glob("*.onnx") if path.stem in old)):
-                path.unlink()
-            (folder / FAMILIARITY).unlink(missing_ok=True)
-        for path in sorted(draft.iterdir(), key=lambda path: path.name == CONFIG):
-            shutil.move(path, folder / path.name)
-    finally:
-        shutil.rmtree(draft)
+def _export_files(folder: Path) -> set[str]:
+    if not is_export(folder):
+        return set()
+    description = json.loads((folder / CONFIG).read_text(encoding="utf-8"))
+    names = {CONFIG, TOKENIZER, *(graph_file(folder, name).name for name in description.get("networks", ()))}
+    if description.get("classifier", {}).get("familiarity_shapes"):
+        names.add(FAMILIARITY)
+    return names & {path.name for path in folder.iterdir()}
+
+
+def draft_of(folder: Path) -> AbstractContextManager[Path]:
+    """A folder whose files replace the export in `folder` if the block ends well. Other files stay, and so do modes."""
+    return replacing(folder, _export_files, keep_modes=True)
 
 
 def write_export(model: Any, tokenizer: Any, folder: Path, *, int8: bool = False) -> None:

@@ -84,7 +84,7 @@ class ClassifierArguments(_ModelArguments):
     self_supervised_weight: float | None = _setting("1 gives the paper's Eq. 6.")
     keep_labels: bool | None = _flag(
         "Whether a classifier that is trained further keeps the labels that the rows lack, and its task. "
-        "By default it does if the rows bring no new label, all have one label, or are rehearsed.",
+        "By default it does; with false, the rows alone decide both.",
         nargs="?",
         const=True,
     )
@@ -94,7 +94,7 @@ class ClassifierArguments(_ModelArguments):
     )
     rehearse: bool | None = _flag(
         "Whether a classifier that is trained further must keep its answers on other texts. By default it must with "
-        "--unlabelled_file and no teacher, or with at most 500 rows that have spans or too few of an old label.",
+        "--unlabelled_file and no teacher, with too few rows of an old label, or with at most 500 rows and spans.",
         nargs="?",
         const=True,
     )
@@ -215,6 +215,11 @@ class TreeTrainingArguments(TrainingArguments):
     ddp_find_unused_parameters: bool | None = _flag("Not needed: every parameter gets a gradient.", False)
     resume_from_checkpoint: str | None = _flag("A checkpoint folder, or 'last' for the last whole one in output_dir.")
     overwrite_output_dir: bool = _flag("Replace a model that output_dir already holds.", False)
+    hub_strategy: str = _flag(
+        "What --push_to_hub uploads. All but 'end' also put the unfinished model in the repository.",
+        "end",
+        choices=["end", "every_save", "checkpoint", "all_checkpoints"],
+    )
     early_stopping_patience: int | None = _flag(
         "Stop after this many evaluations without a better score, and keep the best model. Unless --eval_strategy "
         "says otherwise, it evaluates after each epoch."

@@ -12,8 +12,10 @@ import torch
 from tiny import DEVICE, VARIANTS, assert_results_close, classifier, everyday, make_tokenizer, write_jsonl
 from transformers import pipeline
 
+from symneural.data import read_corpus
 from symneural.inference import load_pipeline
 from symneural.training.loop.trainers import ClassificationTrainer
+from symneural.training.storage.reports import Reports
 
 TEXTS = ["Play jazz. Thanks", "unplayable", "", "will it rain?"]
 TOLERANCE = {"atol": 2e-3, "rtol": 2e-2, "check_device": False}
@@ -90,7 +92,9 @@ def test_the_pipeline(models):
 def test_a_model_that_is_trained_there_predicts_the_same_on_the_cpu(train, tmp_path):
     train("--max_steps", 2)
     found = [json.loads(line) for line in (tmp_path / "predictions.jsonl").read_text().splitlines()]
-    assert_results_close(found, load_pipeline(str(tmp_path), "cpu")([row["text"] for row in found]), 2e-3)
+    rows, expected = read_corpus(tmp_path / "rows.jsonl").examples, Reports()
+    expected.add_predictions(rows, load_pipeline(str(tmp_path), "cpu")([row.text for row in rows]))
+    assert_results_close(found, expected.predictions, 2e-3)
 
 
 def test_the_copies_of_a_training_step_and_of_a_batch_in_the_pipeline(copies, train, tmp_path, monkeypatch):

@@ -187,8 +187,9 @@ def test_an_export_without_checksums_still_loads(export, cli, cli_error, tmp_pat
         assert message in cli_error("explain", old, "play jazz")
 
 
-def test_a_replaced_file_of_an_export_keeps_its_mode(tmp_path):
-    (tmp_path / "head.onnx").touch(0o600)
+def test_a_replaced_file_of_an_export_keeps_its_mode(export, tmp_path):
+    shutil.copytree(export, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "head.onnx").chmod(0o600)
     with writing.draft_of(tmp_path) as draft:
         (draft / "head.onnx").write_text("new")
     assert (tmp_path / "head.onnx").read_text() == "new" and (tmp_path / "head.onnx").stat().st_mode & 0o777 == 0o600

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import load_file
-from tiny import request_rows, write_jsonl
+from tiny import assert_results_close, request_rows, write_jsonl
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 EXACT = [
@@ -87,8 +87,8 @@ def test_classification_equals_one_process_on_the_joined_batch(cli, encoder_fold
     launch_two("run_classification.py", "multi_gpu.yaml", tmp_path / "two", *flags, "--per_device_train_batch_size", 4)
     cli("train", *flags, "--output_dir", tmp_path / "one", "--per_device_train_batch_size", 8)
     assert_same_run(tmp_path / "one", tmp_path / "two", ["train_loss", "eval_rows", "eval_micro_f1", "predict_rows"])
-    lines = (tmp_path / "two" / "predictions.jsonl").read_text().splitlines()
-    assert [json.loads(line)["text"] for line in lines] == [row["text"] for row in rows[:11]]
+    one, two = ((tmp_path / name / "predictions.jsonl").read_text().splitlines() for name in ("one", "two"))
+    assert_results_close(*([json.loads(line)["labels"] for line in lines] for lines in (two, one)), 1e-3)
 
 
 def test_rl_spinn_trains_on_pairs_in_two_processes(encoder_folder, tmp_path):
@@ -106,7 +106,7 @@ def test_rl_spinn_trains_on_pairs_in_two_processes(encoder_folder, tmp_path):
     ]
     launch_two("run_classification.py", "multi_gpu.yaml", tmp_path / "two", *flags)
     lines = (tmp_path / "two" / "predictions.jsonl").read_text().splitlines()
-    assert [json.loads(line)["text_pair"] for line in lines] == texts
+    assert [json.loads(line)["index"] for line in lines] == list(range(len(texts)))
 
 
 def test_pretraining_equals_one_process_that_accumulates(cli, tmp_path):

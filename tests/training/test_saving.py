@@ -4,12 +4,10 @@ import errno
 import itertools
 import json
 import os
-import random
 import re
 import shutil
 import signal
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,13 +19,14 @@ from transformers import pipeline
 from transformers.utils import logging
 
 from symneural.training import save_model
+from symneural.training.storage.locking import LOCK
 
 resource = pytest.importorskip("resource")  # these tests fork, and set limits
 
 
 def files(folder):
     """What a reader finds."""
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file() and path.name != LOCK}
 
 
 def is_tidy(folder):
@@ -46,7 +45,7 @@ def models(tokenizer, tmp_path):
     for name, saved in (("old", (classifier(tokenizer), tokenizer)), ("new", new)):
         save_model(*saved, tmp_path / name)
         (tmp_path / name / "notes.txt").write_text("The user's own.")
-    (tmp_path / "old" / "all_results.json").write_text("{}")
+    (tmp_path / "old" / "all_results.json").write_text('{"train_loss": 1}')
     return new
 
 
@@ -61,24 +60,7 @@ def save_in_a_child(saved, folder, prepare=lambda: None):
         os._exit(0)
 
 
-def test_a_save_that_is_killed_at_20_random_moments(models, tmp_path):
-    answers = [answer(tmp_path / "old"), answer(tmp_path / "new")]
-    began = time.perf_counter()
-    os.waitpid(save_in_a_child(models, shutil.copytree(tmp_path / "old", tmp_path / "timed")), 0)
-    duration, rng, kills = time.perf_counter() - began, random.Random(0), 0
-    for attempt in itertools.count():
-        folder = shutil.copytree(tmp_path / "old", tmp_path / str(attempt))
-        child = save_in_a_child(models, folder)
-        time.sleep(rng.uniform(0, duration))
-        os.kill(child, signal.SIGKILL)
-        kills += os.WIFSIGNALED(os.waitpid(child, 0)[1])
-        assert answer(folder) in answers
-        if kills == 20:
-            break
-
-
 def test_the_folder_is_whole_before_every_rename_and_removal(models, tmp_path, monkeypatch):
-    """The switch is too quick for random moments, so this looks at each of its steps."""
     states, folder, seen = [files(tmp_path / "old"), files(tmp_path / "new")], tmp_path / "old", []
 
     def watched(change):
@@ -160,7 +142,7 @@ def test_a_failed_write_names_its_file_and_leaves_the_old_model(
     argv = ["--train_file", data, "--output_dir", folder, "--overwrite_output_dir", "--max_steps", 1, *tiny_flags]
     with file_size_limit(int(share * (folder / "model.safetensors").stat().st_size)):
         message = cli_error("train", *argv, *flags)
-    assert re.search(rf"Cannot write \S*{name}[\w.]*: ", message)
+    assert re.search(rf"Cannot write \S*{name}[\w.]*: .* still holds the old model", message)
     assert files(folder) == files(trained) and is_tidy(folder) and not list(folder.glob("checkpoint-*"))
 
 

@@ -87,6 +87,14 @@ def test_one_of_several_gpus_is_used(argv, capsys, monkeypatch):
     assert "Using 1 of 2 GPUs. To use all: accelerate launch" in capsys.readouterr().err
 
 
+def test_by_default_only_the_finished_model_is_pushed(argv, cli, monkeypatch):
+    pushed = []
+    monkeypatch.setattr(TreeTrainer, "init_hf_repo", lambda trainer: setattr(trainer, "hub_model_id", "user/model"))
+    monkeypatch.setattr("huggingface_hub.HfApi.upload_folder", lambda _, **push: pushed.append(push["commit_message"]))
+    cli(*argv, "--push_to_hub", "--max_steps", 2, "--save_steps", 1)
+    assert pushed == ["End of training"]
+
+
 def test_pushes_hold_a_whole_model_and_nothing_else(argv, cli, requests_file, tmp_path, monkeypatch):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "customers.csv").write_text("private")

@@ -8,13 +8,14 @@ import pytest
 import torch
 from accelerate import Accelerator
 from safetensors.torch import load_file
-from tiny import TEXTS, classifier, request_rows, write_jsonl, write_requests
+from tiny import TEXTS, assert_results_close, classifier, request_rows, write_jsonl, write_requests
 from transformers import (
     AutoModel,
     AutoModelForSequenceClassification,
     DataCollatorWithPadding,
     Trainer,
     TrainingArguments,
+    pipeline,
 )
 
 from modeling_symneural import FastR2D2ForPreTraining, SymNeuralForSequenceClassification
@@ -136,7 +137,9 @@ def test_a_data_set_by_name_with_predictions_in_order(train, tmp_path):
     ]
     folder = train("out", *flags, *best, file=None)
     predictions = [json.loads(line) for line in (folder / "predictions.jsonl").read_text().splitlines()]
-    assert [row["text"] for row in predictions] == [row["sentence"] for row in rows]
+    explained = pipeline("span-explanation", model=str(folder))([row["sentence"] for row in rows])
+    assert [row["index"] for row in predictions] == list(range(40))
+    assert_results_close([row["labels"] for row in predictions], [row["labels"] for row in explained])
     assert all(len(row["labels"]) == 1 for row in predictions)
     assert json.loads((folder / "trainer_state.json").read_text())["best_metric"] == results(folder)["eval_macro_f1"]
 

@@ -21,8 +21,12 @@ from ..arguments import TreeTrainingArguments
 from ..runs.span_rows import pad_spans
 from ..storage.checkpoints import check_same_run, drop_copied_weights, restore_weights
 from ..storage.output_folder import remove_checkpoints
-from ..storage.saving import RUN_REPORTS, WriteError, naming_failed_writes, replacing_model
+from ..storage.own_files import STATE
+from ..storage.replacing import old_model_note
+from ..storage.reports import Reports
+from ..storage.saving import replacing_model
 from ..storage.uploads import Uploads
+from ..storage.write_errors import WriteError, naming_failed_writes
 from .cache_replay import CacheReplay
 from .token_budget import split_batch
 
@@ -59,7 +63,7 @@ class TreeTrainer(Trainer):
         self.record = record
         self._uploads = Uploads(args)
         self._model_files: list[str] = []  # what the last save wrote
-        self._outdated: Sequence[str] = RUN_REPORTS  # until this run has written its own
+        self.reports = Reports()
         super().__init__(model, args, **kwargs)
         if args.torch_compile:
             model.compile_layers(backend=args.torch_compile_backend, mode=args.torch_compile_mode)
@@ -104,7 +108,7 @@ class TreeTrainer(Trainer):
             yield
 
     def fit(self, checkpoint: str | None) -> dict[str, float]:
-        """Train, or resume from `checkpoint`, then save the model."""
+        """Train, or resume from `checkpoint`. The output folder gets no model until `publish`."""
         if checkpoint is not None:
             check_same_run(checkpoint, self.model.config, self.record)
             self.accelerator.wait_for_everyone()  # all have looked at the checkpoint
@@ -116,12 +120,7 @@ class TreeTrainer(Trainer):
         if checkpoint is not None and any(module.frozen for module in self._encoder_leaves()):
             self.add_callback(CacheReplay())
         with self.caching_leaves():
-            metrics = self.train(resume_from_checkpoint=checkpoint).metrics
-        self.save_model(_internal_call=True)
-        self._outdated = ()
-        with naming_failed_writes(Path(str(self.args.output_dir))):
-            self.save_state()
-        return metrics
+            return self.train(resume_from_checkpoint=checkpoint).metrics
 
     @contextmanager
     def keeping_weights(self) -> Iterator[None]:
@@ -142,16 +141,23 @@ class TreeTrainer(Trainer):
         if not self.args.should_save:
             super()._save(output_dir, state_dict)
             return
-        with replacing_model(output_dir or str(self.args.output_dir), self._outdated) as draft:
+        folder = Path(output_dir or self._output_folder())
+        with replacing_model(folder) as draft:
             token, self.args.hub_token = self.args.hub_token, None  # the arguments are pickled beside the model
             try:
                 super()._save(str(draft), state_dict)
             finally:
                 self.args.hub_token = token
             self._model_files = [path.name for path in draft.iterdir()]
+            if folder == self._output_folder():
+                self.state.save_to_json(str(draft / STATE))
+                self.reports.write(draft)
+
+    def _output_folder(self) -> Path:
+        return Path(str(self.args.output_dir))
 
     def _checkpoint_folder(self) -> Path:
-        return Path(str(self.args.output_dir)) / f"checkpoint-{self.state.global_step}"
+        return self._output_folder() / f"checkpoint-{self.state.global_step}"
 
     def _determine_best_metric(self, *args: Any, **kwargs: Any) -> bool:
         improved = super()._determine_best_metric(*args, **kwargs)
@@ -165,13 +171,19 @@ class TreeTrainer(Trainer):
         try:
             with naming_failed_writes(folder):
                 super()._save_checkpoint(*args, **kwargs)
-        except WriteError:
+        except WriteError as error:
             shutil.rmtree(folder, ignore_errors=True)
-            raise
+            raise WriteError(f"{error}{old_model_note(self._output_folder())}") from error.__cause__
 
-    def save_metrics(self, *args: Any, **kwargs: Any) -> None:
-        with naming_failed_writes(Path(str(self.args.output_dir))):
-            super().save_metrics(*args, **kwargs)
+    def save_metrics(self, split: str, metrics: dict[str, float], combined: bool = True) -> None:
+        """They are written with the model, or by `save_reports`."""
+        self.reports.metrics[split] = metrics
+
+    def save_reports(self) -> None:
+        """For a run that only scores."""
+        if self.args.should_save:
+            with naming_failed_writes(self._output_folder()):
+                self.reports.write(self._output_folder())
 
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
         """Saving the model writes its card, which the stock one must not replace."""
@@ -188,15 +200,14 @@ class TreeTrainer(Trainer):
         revision: str | None = None,
         **kwargs: Any,
     ) -> Any:
-        """As `Trainer`'s, which would upload the whole output folder, with the user's texts in predictions.jsonl."""
+        """As `Trainer`'s, which would upload the whole output folder, with the user's own files."""
         if self.hub_model_id is None:
             self.init_hf_repo(token, **{key: kwargs[key] for key in kwargs.keys() & {"private"}})
         self.save_model(_internal_call=True)
         if not self.is_world_process_zero():
             return None
-        folder = Path(str(self.args.output_dir))
         push = self._uploads.push_model(
-            self.hub_model_id, folder, self._model_files, commit_message, token=token, revision=revision
+            self.hub_model_id, self._output_folder(), self._model_files, commit_message, token=token, revision=revision
         )
         return push.result() if blocking else push
 
@@ -207,7 +218,7 @@ class TreeTrainer(Trainer):
         self.accelerator.wait_for_everyone()
 
     def publish(self) -> None:
-        """Save once more, now with the final scores in the card, and push if asked to."""
+        """Save the finished model and its reports in one step, and push if asked to."""
         if self.args.push_to_hub:
             self.push_to_hub()
         else:

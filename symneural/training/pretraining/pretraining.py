@@ -24,7 +24,7 @@ from ..models.loading import load_tokenizer
 from ..models.presets import preset_names
 from ..notices import say
 from ..runs.sources import choose_split, load_splits
-from ..storage.output_folder import prepare_output
+from ..storage.output_folder import holding_output, prepare_output
 
 Sentences = Callable[[], Iterator[str]]  # each call starts from the beginning
 
@@ -111,6 +111,13 @@ def pretrain(
     model_args: PretrainerArguments, data_args: PretrainingDataArguments, args: TreeTrainingArguments
 ) -> dict[str, float]:
     """Train, save and score a backbone as the arguments say, and return all metrics."""
+    with holding_output(args):
+        return _pretrain(model_args, data_args, args)
+
+
+def _pretrain(
+    model_args: PretrainerArguments, data_args: PretrainingDataArguments, args: TreeTrainingArguments
+) -> dict[str, float]:
     check_flags(args, pretraining=True)
     use_one_gpu(args, "run_pretraining.py")
     checkpoint = prepare_output(args)

@@ -1,6 +1,5 @@
 """Train a classifier from files or a Hub data set: `symneural train` and examples/run_classification.py."""
 
-import json
 import random
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -23,7 +22,7 @@ from ..models.readable_texts import require_readable
 from ..notices import say, warn
 from ..recipes.head_fitting import fit_head
 from ..recipes.prior_callback import SpanPriorCallback
-from ..storage.saving import naming_failed_writes
+from ..storage.output_folder import holding_output
 from .held_out import beside_baseline
 from .ignored_phrases import as_read, describe_ignored
 from .novelty import familiarity_of, labelled_by
@@ -245,10 +244,7 @@ def _will_tune(run: Run) -> bool:
 
 def _predict(trainer: ClassificationTrainer, corpus: Corpus) -> dict[str, float]:
     results = trainer.explain(corpus.examples)
-    if trainer.is_world_process_zero():
-        folder = Path(str(trainer.args.output_dir))
-        with naming_failed_writes(folder), (folder / "predictions.jsonl").open("w", encoding="utf-8") as file:
-            file.writelines(json.dumps(result) + "\n" for result in results)
+    trainer.reports.add_predictions(corpus.examples, results)
     scores = trainer.score(results, corpus.examples) if corpus.labelled else {"rows": len(results)}
     return {f"predict_{name}": value for name, value in scores.items()}
 
@@ -268,7 +264,11 @@ def fit_classifier(
             the run's `ReadOptions`, `known_labels` and `need_labels`.
         display: With `disable_tqdm`: shows the run, in place of the printed logs and tables of metrics.
     """
-    run = resolve_run(model_args, data_args, args, given, getattr(display, "hidden", None))
+    with holding_output(args):
+        return _fit(resolve_run(model_args, data_args, args, given, getattr(display, "hidden", None)), display)
+
+
+def _fit(run: Run, display: TrainerCallback | None) -> TrainedClassifier:
     corpora, training = run.corpora, "train" in run.corpora
     tune = _will_tune(run)
     model, tokenizer = _build_model(run)
@@ -294,6 +294,8 @@ def fit_classifier(
     trainer.finish_exchanges()
     if training:
         trainer.publish()
+    else:
+        trainer.save_reports()
     merged = {key: value for metrics in reports.values() for key, value in metrics.items()}
     return TrainedClassifier(model.eval(), tokenizer, merged)
 

@@ -1,12 +1,16 @@
 """Guard an output folder, and find the checkpoint to resume from."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ...data import InputError
 from ..arguments import TreeTrainingArguments
 from ..notices import say
 from .checkpoints import fault_of, list_checkpoints
+from .own_files import RUN_REPORTS, check_room_for_model, is_our_checkpoint, refuse_to_overwrite, report_files
+from .replacing import holding
 
 
 def holds_model(folder: Path) -> bool:
@@ -24,11 +28,29 @@ def _last_whole(candidates: list[Path], args: TreeTrainingArguments) -> Path:
     raise InputError(" ".join([refusal, *skipped]))
 
 
-def prepare_output(args: TreeTrainingArguments) -> str | None:
-    """Refuse to overwrite a model unasked, and return the checkpoint to resume from, if any."""
-    folder, resume = Path(str(args.output_dir)), args.resume_from_checkpoint
+@contextmanager
+def holding_output(args: TreeTrainingArguments) -> Iterator[None]:
+    """Keep other runs out of the output folder. Of a run's processes, the one that saves does that."""
+    folder = Path(str(args.output_dir))
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--output_dir {folder} is a file.")
+    if not args.should_save:
+        yield
+        return
+    with holding(folder):
+        refuse_to_overwrite(folder, set(RUN_REPORTS) - report_files(folder))
+        yield
+
+
+def prepare_output(args: TreeTrainingArguments) -> str | None:
+    """Refuse to overwrite the user's files, or a model unasked, and return the checkpoint to resume from, if any."""
+    folder, resume = Path(str(args.output_dir)), args.resume_from_checkpoint
+    if args.should_save:
+        check_room_for_model(folder)
+        # Trainer takes any such folder for an old checkpoint, and removes it.
+        numbered = {path for path in folder.glob("checkpoint-[0-9]*") if path.is_dir()}
+        ours = set(filter(is_our_checkpoint, list_checkpoints(folder)))
+        refuse_to_overwrite(folder, [path.name for path in numbered.union(list_checkpoints(folder)) - ours])
     if resume is None or resume.lower() == "false":
         if (holds_model(folder) or list_checkpoints(folder)) and not args.overwrite_output_dir:
             raise InputError(

@@ -11,8 +11,7 @@ from typing import Any
 from huggingface_hub import HfApi
 
 from ..arguments import TreeTrainingArguments
-
-_ARGUMENTS = "training_args.bin"  # a pickle, with local paths
+from .own_files import ARGUMENTS
 
 
 class Uploads:
@@ -24,7 +23,7 @@ class Uploads:
 
     def _start(self, folder: Path, names: Sequence[str], **options: Any) -> Future[Any]:
         copy = tempfile.TemporaryDirectory()
-        for name in set(names) - {_ARGUMENTS}:
+        for name in set(names) - {ARGUMENTS}:  # a pickle, with local paths
             (shutil.copytree if (folder / name).is_dir() else shutil.copyfile)(folder / name, Path(copy.name) / name)
 
         def upload() -> Any:

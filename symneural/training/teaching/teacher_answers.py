@@ -11,7 +11,7 @@ from tqdm.auto import tqdm
 from ...data import Example
 from ..arguments import TreeTrainingArguments
 from ..notices import say
-from ..storage.saving import naming_failed_writes
+from ..storage.write_errors import naming_failed_writes
 from .asking import load_teacher
 from .teacher import Teacher
 
