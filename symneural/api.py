@@ -124,7 +124,8 @@ def evaluate(
     if isinstance(faithfulness, bool) or (faithfulness is not None and faithfulness < 1):
         raise ValueError(f"faithfulness is a number of rows, such as 300, not {faithfulness!r}.")
     examples = _labelled(explain, data, read_options, verbose)
-    return evaluate_pipeline(explain, examples, batch_size=batch_size, faithfulness_rows=faithfulness)
+    with showing_log(verbose):
+        return evaluate_pipeline(explain, examples, batch_size=batch_size, faithfulness_rows=faithfulness)
 
 
 def tune(
@@ -145,7 +146,8 @@ def tune(
     """
     from .evaluation.tuning import tune_pipeline
 
-    return tune_pipeline(explain, _labelled(explain, data, read_options, verbose), batch_size, target_precision)
+    with showing_log(verbose):
+        return tune_pipeline(explain, _labelled(explain, data, read_options, verbose), batch_size, target_precision)
 
 
 def _to_show(texts: Any, options: ReadOptions, labels: list[str]) -> Iterable[Example]:

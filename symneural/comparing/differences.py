@@ -2,11 +2,13 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..data import Example, InputError, ReadOptions, read_data
+from ..data.duplicates import text_key
 from ..inference import explained, load_pipeline, progress, read_options_for
 from ..keywords import flag_values
 from ..messages import showing_log
@@ -46,11 +48,25 @@ def _label_changes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, dict[s
     return dict(sorted(table.items(), key=lambda item: item[1]["change"]))
 
 
-def differences(examples: Sequence[Example], old: Answers, new: Answers) -> dict[str, Any]:
-    """What `symneural compare --json` prints."""
-    from scipy.stats import binomtest  # these are slow to import
+def _significance(keys: Sequence[Hashable], fixed: Sequence[int], broken: Sequence[int]) -> dict[str, Any]:
+    """McNemar's exact test: between equally good models, a changed text is as likely to be fixed as broken.
 
-    from ..evaluation.scores import label_scores, result_labels
+    A text's copies are one piece of evidence, for the side that most of them are on.
+    """
+    from scipy.stats import binomtest  # slow to import
+
+    gains = Counter(keys[row] for row in fixed)
+    gains.subtract(keys[row] for row in broken)
+    better, worse = sum(gain > 0 for gain in gains.values()), sum(gain < 0 for gain in gains.values())
+    p_value = float(binomtest(better, better + worse).pvalue) if better or worse else 1.0
+    return {"fixed_texts": better, "broken_texts": worse, "p_value": p_value}
+
+
+def differences(
+    examples: Sequence[Example], old: Answers, new: Answers, keys: Sequence[Hashable] | None = None
+) -> dict[str, Any]:
+    """What `symneural compare --json` prints. `keys` are the same for the copies of a text."""
+    from ..evaluation.scores import label_scores, result_labels  # slow to import
 
     # Where either model takes a class for "no label", the two are the same answer for both.
     nothing = [label for label in (new.nothing_label, old.nothing_label) if label is not None]
@@ -71,7 +87,7 @@ def differences(examples: Sequence[Example], old: Answers, new: Answers) -> dict
 
     def changed_row(row: int) -> dict[str, Any]:
         example = examples[row]
-        entry: dict[str, Any] = {"index": row, "text": example.text, "gold": gold[row]}
+        entry: dict[str, Any] = {"index": example.index_or(row), "text": example.text, "gold": gold[row]}
         for name, labels, side in (("old", before, old), ("new", after, new)):
             spans = [span for span in side.results[row]["spans"] if span["text"]]
             entry[name] = {"labels": labels[row], "spans": spans}
@@ -91,8 +107,7 @@ def differences(examples: Sequence[Example], old: Answers, new: Answers) -> dict
         "rows": len(examples),
         "fixed": len(fixed),
         "broken": len(broken),
-        # McNemar's exact test: between equally good models, a changed row is as likely to be fixed as broken.
-        "p_value": float(binomtest(len(fixed), len(fixed) + len(broken)).pvalue) if fixed or broken else 1.0,
+        **_significance(keys or list(map(text_key, examples)), fixed, broken),
         "scores": scores,
         "labels": _label_changes(old_scores["per_label"], new_scores["per_label"]),
         "phrases": phrase_changes(old.results, new.results),
@@ -102,12 +117,14 @@ def differences(examples: Sequence[Example], old: Answers, new: Answers) -> dict
 
 
 def verdict(comparison: dict[str, Any]) -> str:
-    """The outcome in two sentences."""
+    """The outcome in words."""
     rows, fixed, broken, p_value = (comparison[name] for name in ("rows", "fixed", "broken", "p_value"))
+    better, worse = comparison["fixed_texts"], comparison["broken_texts"]
+    copies = "" if (better, worse) == (fixed, broken) else f", or {better} and {worse} distinct texts"
     outcome = "The difference may be noise"
     if p_value < _SIGNIFICANT:
-        outcome = f"It is {'better' if fixed > broken else 'worse'} by more than noise"
-    return f"Of {rows} rows, the new model fixed {fixed} and broke {broken}. {outcome} (p = {p_value:.2g})."
+        outcome = f"It is {'better' if better > worse else 'worse'} by more than noise"
+    return f"Of {rows} rows, the new model fixed {fixed} and broke {broken}{copies}. {outcome} (p = {p_value:.2g})."
 
 
 def compare(
@@ -124,10 +141,12 @@ def compare(
 
     Args:
         old, new: Each a pipeline, or a folder or Hub name, which is loaded on `device`.
-        data: Texts and their labels that neither model was trained on, in any form that `train` takes.
+        data: Texts and their labels, in any form that `train` takes. Rows that a model was trained on are left out.
         verbose: Show on standard error what was understood of the data.
         read_options: The flags that settle how data is read, such as `label_column_name`.
     """
+    from ..evaluation.training_rows import key_as_read, without_training_rows  # slow to import
+
     options = ReadOptions(**flag_values(read_options, fields(ReadOptions)))
     pipelines = [
         load_pipeline(os.fspath(model), device) if isinstance(model, str | os.PathLike) else model
@@ -141,10 +160,13 @@ def compare(
     corpus = read_data(data, options, known_labels=labels)
     with showing_log(verbose):
         logger.info(describe_corpus(corpus, known=labels))
+        examples = without_training_rows([first, second], corpus.examples)
 
     def answers(pipeline: "SpanExplanationPipeline") -> Answers:
-        rows = progress(explained(pipeline, corpus.examples, batch_size), total=len(corpus.examples))
+        rows = progress(explained(pipeline, examples, batch_size), total=len(examples))
         config = pipeline.model.config
         return Answers([result for _, result in rows], config.class_names, config.nothing_label)
 
-    return differences(corpus.examples, *map(answers, pipelines))
+    keys = [(key_as_read(first, example), key_as_read(second, example)) for example in examples]
+    found = differences(examples, answers(pipelines[0]), answers(pipelines[1]), keys)
+    return found | {"training_rows": len(corpus.examples) - len(examples)}

@@ -16,6 +16,7 @@ from .abstaining import fit_unsure_threshold
 from .calibration import calibration_error, fit_temperature
 from .scores import score_results
 from .thresholds import Thresholds, fit_thresholds
+from .training_rows import without_training_rows
 
 if TYPE_CHECKING:
     from modeling_symneural import SpanExplanationPipeline, SymNeuralConfig
@@ -32,14 +33,6 @@ def _scores(config: "SymNeuralConfig", results: Sequence[Result], examples: Sequ
     scores = score_results(results, examples, config.nothing_label)
     error = calibration_error(results, examples, config.multi_label)
     return {name: scores[name] for name in _F1} | {"calibration_error": error}
-
-
-def tuning_scores(
-    pipeline: "SpanExplanationPipeline", examples: Sequence[Example], batch_size: int = 32
-) -> dict[str, float | None]:
-    """The scores that tuning bears on."""
-    results = pipeline([example.item._asdict() for example in examples], batch_size=batch_size)
-    return _scores(pipeline.model.config, results, examples)
 
 
 def _relabelled(
@@ -113,11 +106,13 @@ def tune_pipeline(
 ) -> dict[str, Any]:
     """Change the pipeline's model, and return what `symneural tune --json` prints. The model reads each row once.
 
-    Without `target_precision`, the one that the model was last tuned for holds. 0 removes it.
+    Without `target_precision`, the one that the model was last tuned for holds. 0 removes it. Rows that the model
+    was trained on are left out.
     """
     check_target_precision(target_precision)
     config = pipeline.model.config
     names, multi_label = config.label_names, config.multi_label
+    given, examples = len(examples), without_training_rows([config], examples)
     gold = np.array([[name in (example.labels or ()) for name in names] for example in examples])
     if not gold.any() or any(example.labels is None for example in examples):
         raise InputError(f"Tuning needs rows with gold labels, and some of the model's: {', '.join(names)}.")
@@ -127,9 +122,12 @@ def tune_pipeline(
     before = _scores(config, results, examples)
     logits = np.array([reading.logits for reading in readings], dtype=np.float64) * config.logit_temperature
 
-    temperature = round(fit_temperature(logits, gold, multi_label, known), _DIGITS)
+    # No temperature can make the model right about a class that it lacks. Such rows still count against a precision.
+    of_its_classes = np.array([set(row.labels or ()) <= set(config.class_names) for row in examples])
+    temperature = round(fit_temperature(logits, gold, multi_label, known & of_its_classes[:, None]), _DIGITS)
     logits, thresholds = logits / temperature, None
-    report: dict[str, Any] = {"rows": len(examples), "logit_temperature": temperature}
+    report: dict[str, Any] = {"rows": len(examples), "training_rows": given - len(examples)}
+    report["logit_temperature"] = temperature
     if multi_label and not (config.head == "yield" and config.decoding == "paper"):
         # The thresholds that decide under the new temperature as the present ones do now.
         old = expit(logit(config.thresholds) * config.logit_temperature / temperature)

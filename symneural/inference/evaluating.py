@@ -1,5 +1,6 @@
 """Score a pipeline on labelled examples."""
 
+import logging
 import random
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,8 @@ from .running import explained, progress
 
 if TYPE_CHECKING:
     from modeling_symneural import SpanExplanationPipeline
+
+logger = logging.getLogger(__name__)
 
 
 def _results(
@@ -31,6 +34,7 @@ def evaluate_pipeline(
     from ..evaluation.faithfulness import faithfulness
     from ..evaluation.scores import confusions
     from ..evaluation.span_checks import span_checks
+    from ..evaluation.training_rows import were_trained_on
 
     if not examples or any(example.labels is None for example in examples):
         raise InputError("Evaluation needs rows, each with its gold labels.")
@@ -40,6 +44,9 @@ def evaluate_pipeline(
     results = _results(pipeline, examples, batch_size)
     scores = score_results(results, examples, nothing_label)
     scores["calibration_error"] = calibration_error(results, examples, pipeline.model.config.multi_label)
+    if seen := sum(were_trained_on(pipeline.model.config, examples)):
+        scores["training_rows"] = seen
+        logger.info(f"{seen} of the {len(examples)} rows have a text that the model was trained on, which flatters it.")
     if (confused := confusions(results, examples, nothing_label)) is not None:
         scores["confusions"] = confused
     if faithfulness_rows:

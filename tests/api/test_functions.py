@@ -11,7 +11,7 @@ import datasets
 import pandas as pd
 import polars as pl
 import pytest
-from tiny import classifier, request_rows, write_jsonl
+from tiny import classifier, new_requests, request_rows, write_jsonl
 from transformers import pipeline
 from transformers.utils import logging
 
@@ -51,7 +51,7 @@ def test_training_prints_a_bar_and_a_summary_and_leaves_no_files(tiny, tmp_path,
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     logging.enable_progress_bar()
-    symneural.train(ROWS, ROWS, test_data=ROWS, tune=True, **tiny)
+    symneural.train(ROWS, list(new_requests(len(ROWS))), test_data=ROWS, tune=True, **tiny)
     out, err = capfd.readouterr()
     lines = [line.rpartition("\r")[2] for line in err.strip().split("\n")]
     assert out == "" and [line.partition(":")[0] for line in lines if not line.startswith(("  ", "Warning"))] == [

@@ -47,6 +47,14 @@ def test_only_changed_rows_decide_whether_it_is_noise(fixed, broken, p_value, wo
     assert found["p_value"] == pytest.approx(p_value) and word in verdict(found)
 
 
+def test_the_copies_of_a_text_are_one_piece_of_evidence():
+    examples = [Example("Thanks" + "!" * row, ("a",)) for row in range(20)] + [Example("other", ("a",))]
+    old, new = (Answers(list(map(result, side)), ["a", "b"]) for side in ("b" * 20 + "a", "a" * 20 + "b"))
+    found = differences(examples, old, new)
+    assert (found["fixed"], found["fixed_texts"], found["broken_texts"], found["p_value"]) == (20, 1, 1, 1)
+    assert "or 1 and 1 distinct texts. The difference may be noise" in verdict(found)
+
+
 def test_an_added_class_shows_what_it_found_and_what_the_old_ones_lost():
     found = compared("aabbnn", "aabbab", "aabnnb")
     assert (found["labels"]["n"]["old_recall"], found["labels"]["n"]["new_recall"]) == (0, 0.5)

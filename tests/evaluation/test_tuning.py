@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 from sklearn.metrics import f1_score
-from tiny import request_rows, write_jsonl
+from tiny import new_requests, write_jsonl
 from transformers import AutoConfig
 
 import symneural
@@ -47,6 +47,11 @@ def test_thresholds_raise_both_scores_on_other_rows_and_rare_labels_share_one():
 
 
 @pytest.fixture
+def dev_file(tmp_path):
+    return write_jsonl(tmp_path / "dev.jsonl", new_requests(160))
+
+
+@pytest.fixture
 def too_strict(trained, tmp_path):
     """A good model that gives no label."""
     folder = shutil.copytree(trained, tmp_path / "model")
@@ -57,28 +62,26 @@ def too_strict(trained, tmp_path):
     return folder
 
 
-def test_the_command_stores_what_it_reports_and_keeps_the_rest(too_strict, requests_file, cli):
+def test_the_command_stores_what_it_reports_and_keeps_the_rest(too_strict, dev_file, cli):
     before = {path.name: path.read_bytes() for path in too_strict.iterdir()}
-    report = json.loads(cli("tune", too_strict, "--data", requests_file, "--json"))
+    report = json.loads(cli("tune", too_strict, "--data", dev_file, "--json"))
     assert report["scores"]["micro_f1"]["before"] == 0 and report["scores"]["micro_f1"]["after"] > 0.9
-    scores = json.loads(cli("evaluate", too_strict, "--data", requests_file, "--json"))
+    scores = json.loads(cli("evaluate", too_strict, "--data", dev_file, "--json"))
     assert all(scores[name] == pytest.approx(pair["after"], abs=1e-5) for name, pair in report["scores"].items())
     config = AutoConfig.from_pretrained(too_strict)
     assert config.label_thresholds == {name: row["threshold"] for name, row in report["labels"].items()}
     after = {path.name: path.read_bytes() for path in too_strict.iterdir()}
     assert [name for name in before | after if before.get(name) != after.get(name)] == ["config.json"]
 
-    assert "calibration_error" in cli("tune", too_strict, "--data", requests_file)
+    assert "calibration_error" in cli("tune", too_strict, "--data", dev_file)
     again = AutoConfig.from_pretrained(too_strict)
     assert (again.thresholds, again.logit_temperature) == (pytest.approx(config.thresholds), config.logit_temperature)
     further, _ = build_classifier(str(too_strict), ["other", "labels"], multi_label=True)
     assert (further.config.label_thresholds, further.config.logit_temperature) == (None, config.logit_temperature)
 
 
-def test_another_folder_takes_the_result_and_mistakes_change_nothing(
-    too_strict, requests_file, cli, cli_error, tmp_path
-):
-    config, data = (too_strict / "config.json").read_bytes(), ["--data", requests_file]
+def test_another_folder_takes_the_result_and_mistakes_change_nothing(too_strict, dev_file, cli, cli_error, tmp_path):
+    config, data = (too_strict / "config.json").read_bytes(), ["--data", dev_file]
     cli("tune", too_strict, *data, "--output_dir", tmp_path / "tuned")
     assert symneural.load(tmp_path / "tuned")("please play jazz now")["labels"][0]["label"] == "music"
     assert "holds another model" in cli_error("tune", too_strict, *data, "--output_dir", tmp_path / "tuned")
@@ -89,9 +92,10 @@ def test_another_folder_takes_the_result_and_mistakes_change_nothing(
 
 
 def test_training_tunes_a_single_label_model_as_the_command_does(cli, cli_error, tiny_flags, tmp_path):
-    rows = [{"text": row["text"], "label": len(row["labels"])} for row in request_rows(40)]
-    data = write_jsonl(tmp_path / "a.jsonl", rows)
-    train = ["train", "--train_file", data, "--output_dir", tmp_path / "out", *tiny_flags, "--max_steps", 3, "--tune"]
+    rows = [{"text": row["text"], "label": len(row["labels"])} for row in new_requests(40)]
+    data = write_jsonl(tmp_path / "dev.jsonl", rows)
+    file = write_jsonl(tmp_path / "train.jsonl", (row | {"text": row["text"].removesuffix(" please")} for row in rows))
+    train = ["train", "--train_file", file, "--output_dir", tmp_path / "out", *tiny_flags, "--max_steps", 3, "--tune"]
     assert "--validation_file" in cli_error(*train)
     cli(*train, "--validation_file", data)
     config = AutoConfig.from_pretrained(tmp_path / "out")
@@ -104,10 +108,11 @@ def test_training_tunes_a_single_label_model_as_the_command_does(cli, cli_error,
 
 def test_unknown_labels_are_no_mistakes_in_tuning_or_for_a_reader(trained):
     explain = symneural.load(trained)
-    rows = [Example(row["text"], tuple(row["labels"])) for row in request_rows(80)]
+    rows = [Example(row["text"], tuple(row["labels"])) for row in new_requests(80)]
     silent = [Example(row.text, tuple(set(row.labels) - {"music"}), unknown_labels=("music",)) for row in rows]
     report = tune_pipeline(explain, rows + silent * 3, target_precision=0.9)
-    assert report["logit_temperature"] < 1.5 and report["answered"] > 0.9
+    familiar = np.mean([result["abstain"] != "unfamiliar" for result in explain([row.text for row in rows])])
+    assert report["logit_temperature"] < 1.5 and report["answered"] > 0.9 * familiar > 0.5
     assert report["scores"]["calibration_error"]["after"] < 0.1 and report["labels"]["music"]["threshold"] < 0.7
 
     [row] = reviewed(explain, [Example("please play jazz now", (), unknown_labels=("music",))], 1)

@@ -13,6 +13,7 @@ from modeling_symneural.pipeline.pipeline_span_explanation import SpanExplanatio
 from modeling_symneural.text.ignoring import as_phrases
 
 from ...data import Corpus, Example, InputError
+from ...evaluation.training_rows import are_enough, new_rows, record_training_rows
 from ...evaluation.tuning import tune_pipeline
 from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTrainingArguments
 from ..continuing.rehearsal import RehearsingTrainer, rehearsal_texts
@@ -62,6 +63,7 @@ def _build_model(run: Run) -> tuple[SymNeuralForSequenceClassification, Any]:
             require_readable(
                 model.config.backbone_config, tokenizer, [row.text for row in run.corpora["train"].examples]
             )
+        record_training_rows(model.config, run.corpora["train"].examples)
         model.familiarity = None  # `_note_familiar_texts` follows training
         if model.config.ignore:
             say(run.args, describe_ignored(run.corpora["train"].examples, model.config.ignore))
@@ -242,6 +244,19 @@ def _will_tune(run: Run) -> bool:
     return bool(tune)
 
 
+def _has_new_rows(run: Run, config: Any) -> bool:
+    """Whether enough held-out rows are new to the model, whose earlier runs may have had them too."""
+    held_out = run.corpora["eval"]
+    new = new_rows([config], held_out.examples)
+    if are_enough(new, held_out.examples) and any(set(row.labels or ()) & set(run.task.labels) for row in new):
+        return True
+    reason = f"only {len(new)} of the {len(held_out.examples)} rows of {held_out.name} are new to it"
+    if run.data_args.tune:
+        raise InputError(f"--tune needs rows that the model is not trained on, and {reason}.")
+    say(run.args, f"The model will not be tuned, as {reason}.")
+    return False
+
+
 def _predict(trainer: ClassificationTrainer, corpus: Corpus) -> dict[str, float]:
     results = trainer.explain(corpus.examples)
     trainer.reports.add_predictions(corpus.examples, results)
@@ -272,6 +287,7 @@ def _fit(run: Run, display: TrainerCallback | None) -> TrainedClassifier:
     corpora, training = run.corpora, "train" in run.corpora
     tune = _will_tune(run)
     model, tokenizer = _build_model(run)
+    tune = tune and _has_new_rows(run, model.config)
     trainer = _make_trainer(run, model, tokenizer)
     if display is not None:
         trainer.remove_callback(PrinterCallback)
