@@ -47,7 +47,7 @@ def measure(work: Path, cut: Cut, way: str, split: str) -> dict[str, Any]:
     rows = given.new if way in ("unlabelled texts", "nothing else") else given.old + given.new
     flags: list[Any] = ["--train_file", write_examples(work / "rows", rows), *_FROZEN]
     if way != "from the start":
-        flags += ["--model_name_or_path", old, "--keep_labels"]
+        flags += ["--model_name_or_path", old]
     if way == "unlabelled texts":
         flags += ["--unlabelled_file", write_rows(work / "texts.jsonl", ({"text": x.text} for x in given.unlabelled))]
     run("train", work / way, *flags)

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import torch
-from tiny import request_rows, write_jsonl
+from tiny import new_requests, request_rows, write_jsonl
 
 import symneural
 from modeling_symneural.pipeline.familiarity import UNFAMILIAR_SHARE, unit_length, whitened
@@ -75,8 +75,12 @@ def test_statistics_do_not_outlast_the_weights_that_they_describe(trained, tmp_p
     assert build_classifier(str(trained), ["a", "b"], multi_label=True)[0].familiarity is None
 
     rows, flags = list(request_rows(60, seed=1)), {"model_name_or_path": trained, "max_steps": 1, "verbose": False}
-    with pytest.warns(UserWarning, match="no longer gives `novelty`"):
-        assert symneural.train(rows[:30], rehearse=True, **flags)(ORDINARY)["novelty"] is None
+    old, corrected = symneural.load(trained), symneural.train(rows[:30], rehearse=True, **flags)
+    assert corrected(ORDINARY)["novelty"] == pytest.approx(old(ORDINARY)["novelty"], abs=0.05)
+    assert corrected(STRANGE)["abstain"] == "unfamiliar"
+    with pytest.warns(UserWarning) as caught:  # the old statistics would take the new class for unfamiliar
+        assert symneural.train([{"text": "sleet", "label": "snow"}], **flags)(ORDINARY)["novelty"] is None
+    assert any("no longer gives `novelty`" in str(warning.message) for warning in caught)
     further = symneural.train(rows[:10], unlabelled_data=[row["text"] for row in rows], **flags)
     assert further(ORDINARY)["novelty"] < further(STRANGE)["novelty"]
 
@@ -86,11 +90,13 @@ def test_a_run_that_only_scores_keeps_the_statistics(trained, requests_file, cli
         "train", "--model_name_or_path", trained, "--do_predict", "--test_file", requests_file, "--output_dir", tmp_path
     )
     first = json.loads((tmp_path / "predictions.jsonl").read_text().splitlines()[0])
-    assert first["novelty"] == pytest.approx(symneural.load(trained)(first["text"])["novelty"], abs=0.02)
+    assert first["novelty"] == pytest.approx(
+        symneural.load(trained)(next(request_rows(1))["text"])["novelty"], abs=0.02
+    )
 
 
 def test_tuning_reports_what_the_model_then_answers(trained, cli, cli_error, tmp_path):
-    rows, explain = list(request_rows(120, seed=2)), symneural.load(trained)
+    rows, explain = list(new_requests(120, seed=2)), symneural.load(trained)
     doubted = sorted(
         rows, key=lambda row: np.prod([max(p, 1 - p) for p in explain.probabilities(row["text"]).values()])
     )

@@ -6,6 +6,7 @@ The functions that stand for the tools count and export as those do.
 import csv
 import json
 import zipfile
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -17,7 +18,7 @@ from transformers import pipeline
 import symneural
 from symneural.data import InputError, read_corpus
 from symneural.inference.least_sure import sureness
-from symneural.rendering.annotation_tools import label_studio_config, prodigy_task
+from symneural.rendering.annotation_tools import label_studio_config, prodigy_task, task_file_parts
 from symneural.rendering.spans import drawn_spans
 
 TEXTS = ["🎷👩‍🎤 please play jazz now, thanks", "", "thanks\n\n 🌧 will it rain"]
@@ -112,6 +113,60 @@ def test_a_span_is_corrected_in_a_tool(trained, explain, cli, tmp_path, tool, ed
     assert list(map(sorted, shown)) == list(map(sorted, expected))
 
 
+def accepted(tool, results, folder):
+    """The tool's export, after a person has accepted every suggestion. "csv" is Label Studio's."""
+    content = "".join(task_file_parts("label-studio" if tool == "csv" else tool, results))
+    if tool in ("prodigy", "doccano"):
+        added = {"_view_id": "spans_manual", "answer": "accept"} if tool == "prodigy" else {"Comments": []}
+        return write_jsonl(folder / "export.jsonl", (task | added for task in lines(content)))
+    tasks = json.loads(content)
+    if tool == "label-studio":
+        return write_jsonl(folder / "export.jsonl", (task | {"annotations": task["predictions"]} for task in tasks))
+    with (folder / "export.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["annotator", "annotation_id", "lead_time", *tasks[0]["data"], "label"])
+        for task in tasks:
+            regions = [region["value"] for region in task["predictions"][0]["result"]]
+            writer.writerow([1, 1, 1, *task["data"].values(), json.dumps(regions) if regions else ""])
+    return folder / "export.csv"
+
+
+@pytest.mark.parametrize("tool", ["label-studio", "csv", "prodigy", "doccano"])
+def test_accepted_suggestions_read_back_as_the_model_gave_them(tool, tmp_path):
+    given = {
+        " 🎷 well then ": [(0, 0, "a")],
+        "play jazz": [(0, 9, "b")],
+        "play jazz now": [(0, 0, "a"), (0, 0, "c"), (5, 9, "b")],
+        "thanks": [],
+    }
+    results = [
+        {
+            "text": text,
+            "labels": [{"label": label, "score": 1} for *_, label in spans],
+            "spans": [{"label": x, "score": 1, "start": a, "end": b, "text": text[a:b]} for a, b, x in spans],
+        }
+        for text, spans in given.items()
+    ]
+    rows = read_corpus(accepted(tool, results, tmp_path)).examples
+    assert {row.text: list(row.spans) for row in rows} == given
+    assert [row.labels for row in rows] == [("a",), ("b",), ("a", "b", "c"), ()]
+
+
+def test_training_on_a_models_own_suggestions_changes_next_to_nothing(tmp_path):
+    folder = Path(__file__).parents[1] / "checkpoints/v3/reasons"
+    old, texts = symneural.load(folder), list(dict.fromkeys(row["text"] for row in request_rows(200)))
+    results = old(texts[:30])
+    for result in results[::2]:  # as for a label with no clear evidence
+        result["spans"] = [result["labels"][0] | {"start": 0, "end": 0, "text": ""}]
+    export = accepted("label-studio", results, tmp_path)
+    flags = {"train_on_spans": True, "unlabelled_data": texts[30:60], "max_steps": 10, "disable_tqdm": True}
+    new = symneural.train(export, model_name_or_path=folder, **flags)
+    assert not new.model.config.multi_label and new.model.config.training_record["rows"] == 30
+    sure = [row["text"] for row in old(texts[60:]) if row["labels"][0]["score"] > 0.75]
+    before, after = ([row["labels"][0]["label"] for row in model(sure)] for model in (old, new))
+    assert len(sure) > 30 and after == before
+
+
 def test_label_studios_config_fits_its_tasks(trained, explain, cli, tmp_path):
     cli("explain", trained, TEXTS[0], "--format", "label-studio", "--output", tmp_path / "tasks.json")
     view = ElementTree.parse(tmp_path / "tasks.config.xml").getroot()
@@ -142,7 +197,7 @@ def test_prodigys_tokens_spell_the_text(text):
     spans = [
         {"start": i, "end": i + 1, "label": str(i), "text": "猫"} for i, letter in enumerate(text) if letter == "猫"
     ]
-    task = prodigy_task({"text": text, "spans": spans})
+    task = prodigy_task({"text": text, "labels": [], "spans": spans})
     tokens = task["tokens"]
     assert "".join(token["text"] + " " * token["ws"] for token in tokens) == text
     assert all(text[token["start"] : token["end"]] == token["text"] for token in tokens)

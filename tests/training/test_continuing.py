@@ -1,13 +1,15 @@
 """Training a classifier further: new labels, and what the old ones must not lose in silence."""
 
 import random
+import shutil
 import warnings
 from pathlib import Path
 
 import pytest
-from tiny import FILLERS, PHRASES, request_rows, write_jsonl
+from tiny import FILLERS, PHRASES, new_requests, request_rows, write_jsonl
 
 import symneural
+from symneural.data import InputError
 from symneural.data.weights import weight_of
 from symneural.training.arguments import CLASSIFICATION_ARGUMENTS, parse_arguments
 from symneural.training.runs.run import resolve_run
@@ -36,14 +38,15 @@ def plan(tmp_path):
     ("counts", "flags", "rehearses", "warning"),
     [
         (OLD, [], False, None),
-        (OLD | {"snow": 10}, ["--keep_labels"], False, None),
+        (OLD | {"snow": 10}, [], False, None),
         (dict.fromkeys(PHRASES, 3), [], True, None),
         ({"music": 10}, [], True, None),
         ({"music": 10}, ["--rehearse", "false"], False, "may forget book, music, rain"),
-        ({"music": 600}, [], False, "may forget book, rain"),
+        ({"music": 600}, [], True, None),
+        ({"music": 300, "book": 300}, [], True, None),
         ({"snow": 10}, [], True, "Without the old rows or --unlabelled_file"),
-        ({"snow": 10, "music": 5}, ["--keep_labels"], True, "Without the old rows or --unlabelled_file"),
-        ({"snow": 50, "music": 50}, [], False, "no longer give book, rain"),
+        ({"snow": 10, "music": 1}, [], True, "Without the old rows or --unlabelled_file"),
+        ({"snow": 50, "music": 50}, [], True, "Without the old rows or --unlabelled_file"),
         ({"snow": 50, "music": 50}, ["--keep_labels", "false"], False, None),
         ({"music": 10}, ["--recipe", "values"], False, "learned anew from these rows alone, which have few"),
         (OLD, ["--head", "root"], False, "learned anew"),
@@ -51,6 +54,7 @@ def plan(tmp_path):
 )
 def test_a_run_keeps_the_old_labels_or_warns(plan, trained, counts, flags, rehearses, warning):
     run, warned = plan(trained, counts, *flags)
+    assert set(OLD) <= set(run.task.labels) or "--keep_labels" in flags
     assert run.rehearse == rehearses and run.recipe.tunes_encoder <= (not rehearses)
     assert warning in warned if warning else not warned
 
@@ -72,8 +76,55 @@ def test_an_old_checkpoint_gets_a_new_label(checkpoint, warning):
     assert new.model.config.label_names == [*old.model.config.label_names, "snow"]
 
 
+def resolved(model, rows, folder, *flags):
+    data = ["--train_file", write_jsonl(folder / "rows.jsonl", rows), "--output_dir", folder / "out"]
+    argv = [str(item) for item in ("--model_name_or_path", CHECKPOINTS / model, *data, *flags)]
+    return resolve_run(*parse_arguments(CLASSIFICATION_ARGUMENTS, argv))
+
+
+def test_a_model_of_one_label_stays_so_unless_it_is_asked_to_change(tmp_path):
+    one, none, two = ({"text": "now", "labels": labels} for labels in (["music"], [], ["music", "book"]))
+    run = resolved("v3/reasons", [one] * 6 + [none] * 3 + [two], tmp_path)
+    assert not run.task.multi_label and len(run.corpora["train"].examples) == 6
+    assert "leaves out 4 row(s)" in run.corpora["train"].notes[-1]
+    with pytest.raises(InputError, match="1 of the 2 rows have several.* --problem_type"):
+        resolved("v3/reasons", [one, two], tmp_path)
+    several = ["--problem_type", "multi_label_classification"]
+    with pytest.warns(UserWarning, match="may forget"):
+        assert resolved("v3/reasons", [one, two], tmp_path, *several).task.multi_label
+    with pytest.raises(InputError, match="--unlabelled_file needs a model that stays single-label.$"):
+        resolved("v3/reasons", [one, two], tmp_path, *several, "--unlabelled_file", "texts.txt")
+
+
+def test_rows_with_no_label_are_of_the_class_that_means_nothing(tmp_path):
+    run = resolved("v2/nothing_label", [{"text": "now", "labels": labels} for labels in (["music"], [])], tmp_path)
+    assert [row.labels for row in run.corpora["train"].examples] == [("music",), (run.task.nothing_label,)]
+    assert run.rehearse and run.settings.get("at_most_one_label", True)
+
+
+WRECKING = {"rehearse": False, "max_steps": 15, "learning_rate": 5e-2, "disable_tqdm": True}
+
+
+def test_a_model_that_is_much_worse_on_held_out_rows_replaces_nothing(trained, tmp_path):
+    folder = shutil.copytree(trained, tmp_path / "out")
+    swapped = dict(zip(PHRASES, [*PHRASES][::-1], strict=True))
+    rows = [{"text": row["text"], "labels": [swapped[name] for name in row["labels"]]} for row in request_rows(120)]
+    flags = {"model_name_or_path": folder, "output_dir": folder, "overwrite_output_dir": True, **WRECKING}
+    with pytest.raises(InputError, match="much worse .* 60 held-out rows of the old classes.* nothing was replaced"):
+        symneural.train(rows, list(new_requests(60)), **flags)
+    assert all((folder / path.name).read_bytes() == path.read_bytes() for path in trained.iterdir())
+
+
+def test_forgetting_shows_without_any_old_rows(trained, tmp_path):
+    rows = [{"text": f"{first} {second}", "label": "snow"} for first in FILLERS for second in FILLERS]
+    with pytest.warns(UserWarning) as caught:
+        symneural.train(rows, model_name_or_path=trained, output_dir=tmp_path, **WRECKING)
+    assert any("texts that the old model was sure of" in str(item.message) for item in caught)
+    assert symneural.load(tmp_path).model.config.label_names == [*OLD, "snow"]  # it took no other model's place
+
+
 def test_a_new_label_weighs_as_much_as_an_old_one(plan, trained):
-    rows = plan(trained, OLD | {"snow": 10}, "--keep_labels", "--validation_split", 0)[0].corpora["train"].examples
+    rows = plan(trained, OLD | {"snow": 10}, "--validation_split", 0)[0].corpora["train"].examples
     totals = [sum(weight_of(row) for row in rows if row.labels == (label,)) for label in (*OLD, "snow")]
     assert totals == pytest.approx([len(rows) / 4] * 4)
 
@@ -81,7 +132,7 @@ def test_a_new_label_weighs_as_much_as_an_old_one(plan, trained):
 def test_a_label_is_added_from_texts_that_have_it_too(trained, capsys):
     rng = random.Random(0)
     snow = [{"text": f"{rng.choice(FILLERS)} umbrella {rng.choice(FILLERS)}", "labels": ["snow"]} for _ in range(150)]
-    others, test = list(request_rows(400, seed=4)), list(request_rows(80, seed=3))
+    others, test = list(request_rows(400, seed=4)), list(new_requests(80, seed=3))
     texts = [row["text"] for row in others + snow[30:]]
     flags = {"max_steps": 40, "learning_rate": 1e-2, "disable_tqdm": True}
     new = symneural.train(snow[:10], model_name_or_path=trained, unlabelled_data=texts, **flags)

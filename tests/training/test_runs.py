@@ -57,9 +57,8 @@ def test_rows_that_are_already_read_train_the_same_model(cli, requests_file, tin
     ("rows", "flags", "labels", "multi_label", "said"),
     [
         (["music", "music"], [], ["book", "music", "rain"], True, []),
-        (["music", "snow"], [], ["music", "snow"], False, ["added: snow.", "dropped: book, rain. --keep", "single-l"]),
-        (["music", "snow"], ["--keep_labels"], ["book", "music", "rain", "snow"], True, ["added: snow."]),
-        (["music", "rain"], ["--keep_labels", "false"], ["music", "rain"], False, ["dropped: book."]),
+        (["music", "snow"], [], ["book", "music", "rain", "snow"], True, ["added: snow."]),
+        (["music", "rain"], ["--keep_labels", "false"], ["music", "rain"], False, ["dropped: book.", "single-label"]),
     ],
 )
 def test_a_classifier_that_is_trained_further(trained, capsys, tmp_path, rows, flags, labels, multi_label, said):

@@ -3,34 +3,26 @@
 from __future__ import annotations
 
 import copy
+import math
 import os
 import statistics
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ...data import Corpus, Example, InputError
+from ...data import Example, InputError
 from ...data.weights import WeightedExample, weight_of
-from ..arguments import ClassifierArguments
 from ..runs.task import Source
 from ..teaching.taught_rows import read_unlabelled
 
 if TYPE_CHECKING:
     from ..runs.run import Run
 
-_MOST_CORRECTIONS = 500  # more rows are a training set, which a rehearsal would be slow to learn
+_MOST_CORRECTIONS = 500  # more rows are a training set
 _ENOUGH_ROWS = 20  # so many keep a label alive, as do half of those that it was learned from
-_REHEARSAL: dict[str, Any] = {"updates": 150, "epochs": (20, 150), "most_tokens": None}
-_REHEARSAL |= {"tunes_encoder": False, "fits_head": False}
+_REHEARSAL: dict[str, Any] = {"updates": 150, "most_tokens": None, "tunes_encoder": False, "fits_head": False}
+_LEAST_EPOCHS, _MOST_EPOCHS = 20, 150  # of a rehearsal with up to `_MOST_CORRECTIONS` rows
 _SHARDING = ("ACCELERATE_USE_FSDP", "ACCELERATE_USE_DEEPSPEED")
 _SHOWN_LABELS = 10
-
-
-def keeps_labels(train: Corpus, model_args: ClassifierArguments, own_texts: bool) -> bool | None:
-    """`--keep_labels`, which goes without saying for a rehearsal, and for rows that all have the same label."""
-    one_class = len(train.label_counts()) == 1 and not train.multi_label
-    if model_args.keep_labels is None and (model_args.rehearse or own_texts or one_class):
-        return True
-    return model_args.keep_labels
 
 
 def _classes(task: Any, labels: list[str]) -> list[str]:
@@ -58,29 +50,43 @@ def _loses_head(run: Run) -> bool:
     return any(getattr(old, name) != getattr(new, name) for name in ("head", "additive", "gives_reasons"))
 
 
-def _can_rehearse(run: Run) -> bool:
-    if run.start.classifier is None or _loses_head(run):
-        return False
+def _bar_to_rehearsal(run: Run) -> str | None:
+    """Why the run cannot rehearse, if it cannot."""
+    if run.start.classifier is None:
+        return f"needs a classifier of ours to start from, which {run.start.name} is not"
     old, new = _old_and_new(run)
-    same_task = old.multi_label == new.multi_label and set(old.label_names) <= set(run.task.labels)
     sharded = run.args.deepspeed or run.args.fsdp or {"true"} & {os.environ.get(name) for name in _SHARDING}
-    return same_task and new.head == "yield" and not new.needs_trees and not sharded
+    kind = "multi-label" if old.multi_label else "single-label"
+    dropped = [label for label in old.label_names if label not in run.task.labels]
+    bars = {
+        f"needs the head 'yield', not {new.head!r}": new.head != "yield",
+        "needs the model's own head and recipe, which this run changes": _loses_head(run),
+        f"needs a model that stays {kind}": old.multi_label != new.multi_label,
+        f"needs all the old labels, and this run drops {_named(dropped)}": dropped,
+        "does not work with given trees": new.needs_trees,
+        "does not work with FSDP or DeepSpeed": sharded,
+    }
+    return next((reason for reason, holds in bars.items() if holds), None)
 
 
-def _thin_labels(run: Run) -> list[str]:
-    """The old labels that stay, and that have too few rows now to be learned from those alone."""
+def kept_classes(run: Run) -> list[str]:
+    """The old classes that the new model has too."""
     old: Any = run.start.classifier
-    record, counts = getattr(old, "training_record", None) or {}, run.corpora["train"].label_counts()
+    return [label for label in _classes(old, old.label_names) if label in _classes(run.task, run.task.labels)]
+
+
+def thin_labels(run: Run) -> list[str]:
+    """The old labels that stay, and that have too few rows now to be learned from those alone."""
+    record = getattr(run.start.classifier, "training_record", None) or {}
     before = {} if record.get("rehearsed") else record.get("label_counts", {})
-    kept = [label for label in _classes(old, old.label_names) if label in _classes(run.task, run.task.labels)]
+    counts, kept = run.corpora["train"].label_counts(), kept_classes(run)
     return [name for name in kept if counts.get(name, 0) < min(before.get(name, 2 * _ENOUGH_ROWS) / 2, _ENOUGH_ROWS)]
 
 
 def _wants_rehearsal(run: Run) -> bool:
-    """Unasked: for a few rows that are corrections, or that cannot stand for the old ones."""
-    if run.teacher is not None or len(run.corpora["train"].examples) > _MOST_CORRECTIONS:
-        return False
-    return run.data_args.train_on_spans or bool(_thin_labels(run))
+    """Unasked: for a few rows that are corrections, and for rows that cannot stand for the old ones."""
+    corrections = run.data_args.train_on_spans and len(run.corpora["train"].examples) <= _MOST_CORRECTIONS
+    return run.teacher is None and (corrections or bool(thin_labels(run)))
 
 
 def with_rehearsal(run: Run, own_texts: bool, unlabelled: Source | None) -> Run:
@@ -95,15 +101,11 @@ def with_rehearsal(run: Run, own_texts: bool, unlabelled: Source | None) -> Run:
         return run
     if own_texts and asked is False:
         raise InputError("With --rehearse false and no --teacher, nothing would read --unlabelled_file.")
-    possible = _can_rehearse(run)
-    if (asked or own_texts) and not possible:
-        raise InputError(
-            f"{'--rehearse' if asked else 'Without a --teacher, --unlabelled_file'} needs a classifier of ours with "
-            "the head 'yield' to start from, which keeps its recipe, its labels and its task. It does not work with "
-            "given trees, FSDP or DeepSpeed."
-        )
+    bar = _bar_to_rehearsal(run)
+    if (asked or own_texts) and bar:
+        raise InputError(f"{'--rehearse' if asked else 'Without a --teacher, --unlabelled_file'} {bar}.")
     if asked is None:
-        asked = own_texts or (possible and _wants_rehearsal(run))
+        asked = own_texts or (not bar and _wants_rehearsal(run))
     if not asked:
         return run
     others = "made-up texts. --unlabelled_file gives real ones"
@@ -111,7 +113,9 @@ def with_rehearsal(run: Run, own_texts: bool, unlabelled: Source | None) -> Run:
         texts = read_unlabelled(replace(run.data_args, max_train_samples=None), unlabelled, train)
         run, others = replace(run, rehearsed=texts.examples), f"the texts of {texts.name}"
     summary = f"The model learns these rows, and keeps its answers on {others}."
-    return replace(run, rehearse=True, recipe=replace(run.recipe, summary=summary, **_REHEARSAL))
+    least = min(math.ceil(_LEAST_EPOCHS * _MOST_CORRECTIONS / len(train.examples)), _LEAST_EPOCHS)
+    recipe = replace(run.recipe, summary=summary, epochs=(least, _MOST_EPOCHS), **_REHEARSAL)
+    return replace(run, rehearse=True, recipe=recipe)
 
 
 def with_new_labels_weighed(run: Run) -> Run:
@@ -139,18 +143,14 @@ def loss_warnings(run: Run) -> list[str]:
     """What the classifier that the run starts from may lose, unless a flag has asked for just that."""
     if (old := run.start.classifier) is None:
         return []
-    messages, task = [], run.task
-    dropped = [label for label in old.label_names if label not in _classes(task, task.labels)]
-    if dropped and run.model_args.keep_labels is None:
-        messages.append(f"The new model can no longer give {_named(dropped)}. --keep_labels keeps all old labels.")
-    thin = _thin_labels(run)
+    messages, task, thin = [], run.task, thin_labels(run)
     if _loses_head(run):
         messages.append(
             f"The head of {run.start.name} does not fit this recipe or task, so the labels are learned anew from these "
             f"rows alone{f', which have few or none of {_named(thin)}' if thin else ''}."
         )
     elif thin and not run.rehearse:
-        advice = ", or pass --rehearse" if _can_rehearse(run) else ""
+        advice = "" if _bar_to_rehearsal(run) else ", or pass --rehearse"
         messages.append(
             f"The model may forget {_named(thin)}, of which there are few rows or none. Add old rows{advice}."
         )

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
 from modeling_symneural.classifier.modeling_symneural import SymNeuralForSequenceClassification
+from modeling_symneural.pipeline.familiarity import Familiarity
 from modeling_symneural.pipeline.pipeline_span_explanation import SpanExplanationPipeline
 from modeling_symneural.text.ignoring import as_phrases
 
@@ -16,6 +17,7 @@ from ...data import Corpus, Example, InputError
 from ...evaluation.training_rows import are_enough, new_rows, record_training_rows
 from ...evaluation.tuning import tune_pipeline
 from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTrainingArguments
+from ..continuing.guard import guard_old_classes, old_model_checks
 from ..continuing.rehearsal import RehearsingTrainer, rehearsal_texts
 from ..loop.trainers import ClassificationTrainer
 from ..models.building import build_classifier
@@ -152,8 +154,18 @@ def _pipeline(trainer: ClassificationTrainer) -> SpanExplanationPipeline:
     return SpanExplanationPipeline(model=model, tokenizer=tokenizer, device=trainer.args.device)
 
 
-def _note_familiar_texts(run: Run, trainer: ClassificationTrainer) -> None:
-    """Every process reads the same rows, and so gets the same values."""
+def _lasting_familiarity(run: Run, model: Any) -> Familiarity | None:
+    """That of the old model, if the run changes neither its classes nor its frozen encoder, whose vectors it is of."""
+    old = run.start.classifier
+    if not (old and run.rehearse and old.backbone_config.contextual_leaves and model.symneural.backbone.leaves.frozen):
+        return None
+    if set(old.label_names) != set(run.task.labels):
+        return None
+    return SymNeuralForSequenceClassification.from_pretrained(run.start.name).familiarity
+
+
+def _note_familiar_texts(run: Run, trainer: ClassificationTrainer, kept: Familiarity | None) -> None:
+    """Every process reads the same rows, and so gets the same values. `kept` is for rows that are too few."""
     pipeline, batch_size = _pipeline(trainer), run.args.per_device_eval_batch_size
     train, old = run.corpora["train"].examples, run.start.classifier
     held_out = run.corpora["eval"].examples if "eval" in run.corpora else []
@@ -162,7 +174,7 @@ def _note_familiar_texts(run: Run, trainer: ClassificationTrainer) -> None:
         # These rows are only a part of what the model knows. The texts that it rehearsed stand for the rest.
         others = random.Random(0).sample(list(run.rehearsed), min(len(run.rehearsed), _REHEARSED_ROWS))
         train = train + labelled_by(pipeline, others, batch_size) if others else []
-    trainer.model.familiarity = familiarity_of(pipeline, train, held_out, batch_size)
+    trainer.model.familiarity = familiarity_of(pipeline, train, held_out, batch_size) or kept
     if trainer.model.familiarity is None and old is not None and old.familiarity_shapes:
         warn(
             run.args,
@@ -185,11 +197,12 @@ def _train(run: Run, trainer: ClassificationTrainer) -> dict[str, float]:
     train = run.corpora["train"].examples
     if run.recipe.summary:
         say(run.args, _describe(run, trainer.model))
+    kept = _lasting_familiarity(run, trainer.model)
     with trainer.caching_leaves():
         if run.recipe.fits_head and trainer.model.config.reads_phrases:
             _fit_head(run, trainer)
         metrics = trainer.fit(run.checkpoint)
-        _note_familiar_texts(run, trainer)
+        _note_familiar_texts(run, trainer, kept)
     if run.recipe.tunes_encoder:
         trainer.model.symneural.backbone.leaves.freeze()  # as it will be when it is loaded
     return metrics | _check_health(trainer, random.Random(0).sample(train, min(len(train), _HEALTH_ROWS)))
@@ -285,7 +298,7 @@ def fit_classifier(
 
 def _fit(run: Run, display: TrainerCallback | None) -> TrainedClassifier:
     corpora, training = run.corpora, "train" in run.corpora
-    tune = _will_tune(run)
+    tune, checks = _will_tune(run), old_model_checks(run)
     model, tokenizer = _build_model(run)
     tune = tune and _has_new_rows(run, model.config)
     trainer = _make_trainer(run, model, tokenizer)
@@ -307,6 +320,8 @@ def _fit(run: Run, display: TrainerCallback | None) -> TrainedClassifier:
         if role != "train" and corpora[role].labelled:
             shown = {key: metrics[f"{role}_{key}"] for key in ("rows", *OWN_METRICS) if f"{role}_{key}" in metrics}
             trainer.record.setdefault("scores", {})[Path(corpora[role].name).name] = shown
+    if checks:  # every process has judged before the first one saves
+        guard_old_classes(run, checks, _pipeline(trainer))
     trainer.finish_exchanges()
     if training:
         trainer.publish()

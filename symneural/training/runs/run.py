@@ -10,7 +10,7 @@ from ...data import Corpus, Example, InputError
 from ...data.duplicates import overlap_warning
 from ...rendering.plain import describe_corpus
 from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTrainingArguments
-from ..continuing.plan import keeps_labels, loss_warnings, with_new_labels_weighed, with_rehearsal
+from ..continuing.plan import loss_warnings, with_new_labels_weighed, with_rehearsal
 from ..limits import check_flags, use_one_gpu
 from ..models.building import Start, load_start
 from ..notices import say, warn
@@ -26,6 +26,7 @@ from .task import (
     Task,
     continued_task,
     find_task,
+    keep_one_label,
     leave_out_strays,
     rare_labels_warning,
     read_neutral,
@@ -78,8 +79,17 @@ def _will_train(start: Start, data: ClassificationDataArguments, args: TreeTrain
     return True
 
 
+def _settle_strays(start: Start, train: Corpus, keep: bool, nothing_label: str | None) -> None:
+    """Rows with no label or several do not change the kind of a classifier that is trained further."""
+    old = start.classifier
+    if old and keep and (not old.multi_label or (old.at_most_one_label and old.nothing_label)):
+        keep_one_label(train, nothing_label or old.nothing_label)
+    elif not (old and old.multi_label):
+        leave_out_strays(train)
+
+
 def _choose_task(
-    start: Start, train: Corpus | None, model_args: ClassifierArguments, nothing_label: str | None, own_texts: bool
+    start: Start, train: Corpus | None, model_args: ClassifierArguments, nothing_label: str | None
 ) -> tuple[Task, str | None]:
     """The task, and in words how it differs from that of the classifier that the run starts from."""
     if (saved := start.classifier) is None:
@@ -90,8 +100,7 @@ def _choose_task(
     old = Task(saved.label_names, saved.multi_label, saved.nothing_label)
     if train is None:
         return old, None
-    keep = keeps_labels(train, model_args, own_texts)
-    task = continued_task(train, old, model_args.problem_type, nothing_label, keep)
+    task = continued_task(train, old, model_args.problem_type, nothing_label, model_args.keep_labels is not False)
     return task, task_changes(old, task)
 
 
@@ -188,10 +197,10 @@ def resolve_run(
         corpora = {"train": train} | {role: corpus for role, corpus in corpora.items() if role != "train"}
         if teacher.multi_label:
             model_args = replace(model_args, problem_type=model_args.problem_type or "multi_label_classification")
-    if train and not model_args.problem_type and not (start.classifier and start.config.multi_label):
-        leave_out_strays(train)
+    if train and not model_args.problem_type:
+        _settle_strays(start, train, model_args.keep_labels is not False, data_args.nothing_label)
     own_texts = teacher is None and bool(data_args.unlabelled_file or given.get("unlabelled"))
-    task, changes = _choose_task(start, train, model_args, data_args.nothing_label, own_texts)
+    task, changes = _choose_task(start, train, model_args, data_args.nothing_label)
     settings = {"nothing_label": task.nothing_label, **overrides}
     if train:
         train.examples = train.examples[: data_args.max_train_samples]

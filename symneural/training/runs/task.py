@@ -26,6 +26,7 @@ _ROWS_PER_TOKENIZER_CALL = 1024
 # A column holds ids or measurements, and not classes, if it has more values than this, and than this share of rows.
 _MANY_LABELS, _MANY_LABELS_PER_ROW = 50, 0.9
 _STRAY_SHARE = 0.03  # so few rows with no label or several do not make the data multi-label
+_SEVERAL_SHARE = 0.1  # of rows with several labels, so many are slips where the model already gives one
 _UNKNOWN = -100
 
 
@@ -187,6 +188,28 @@ def leave_out_strays(train: Corpus) -> None:
         )
 
 
+def keep_one_label(train: Corpus, nothing_label: str | None) -> None:
+    """Fit the rows to a classifier that gives one class, and is trained further. `nothing_label` is its own."""
+    rows = train.examples
+    if nothing_label is not None:
+        rows = [row if row.labels or row.unknown_labels else replace(row, labels=(nothing_label,)) for row in rows]
+    several = [row for row in rows if len(row.labels or ()) > 1]
+    train.examples = [row for row in rows if len(row.labels or ()) == 1]
+    other_way = "--problem_type multi_label_classification lets a text have any number."
+    if len(several) > _SEVERAL_SHARE * len(rows):
+        raise InputError(
+            f"{train.name}: the model gives each text one label, and {len(several)} of the {len(rows)} rows have "
+            f"several, such as {several[0].text[:60]!r}. Mend them, or change the model: {other_way}"
+        )
+    if not train.examples:
+        raise InputError(f"{train.name}: the model gives each text one label, and no row has one. {other_way}")
+    if strays := len(rows) - len(train.examples):
+        train.label_order = [label for label in train.label_order if train.label_counts().get(label)]
+        train.notes.append(
+            f"Training leaves out {strays} row(s) with no label or several, as the model gives one. {other_way}"
+        )
+
+
 def rare_labels_warning(train: Corpus) -> str | None:
     if rare := [label for label, count in train.label_counts().items() if 0 < count <= 2]:
         return f"{len(rare)} label(s) have only one or two rows, too few to learn from: {', '.join(rare[:10])}."
@@ -224,13 +247,11 @@ def find_task(train: Corpus, problem_type: str | None, nothing_label: str | None
     return replace(task, labels=list(known)) if set(known) == set(task.labels) else task
 
 
-def continued_task(
-    train: Corpus, old: Task, problem_type: str | None, nothing_label: str | None, keep: bool | None
-) -> Task:
-    """The task of a classifier that is trained further. By default it is kept if the rows bring no new label."""
+def continued_task(train: Corpus, old: Task, problem_type: str | None, nothing_label: str | None, keep: bool) -> Task:
+    """The task of a classifier that is trained further: with `keep` its own and any new labels, or else the rows'."""
     classes = old.labels + ([] if old.nothing_label is None else [old.nothing_label])
     added = [label for label in train.label_counts() if label not in classes]
-    if keep is False or (keep is None and added):
+    if not keep:
         inherited = old.nothing_label if old.nothing_label in train.label_counts() else None
         return find_task(train, problem_type, nothing_label or inherited, old.labels)
     problem_type = problem_type or ("multi_label_classification" if old.multi_label else None)
@@ -245,7 +266,7 @@ def task_changes(old: Task, new: Task) -> str | None:
     if added:
         changes.append(f"Labels added: {', '.join(added)}.")
     if dropped:
-        changes.append(f"Labels dropped: {', '.join(dropped)}. --keep_labels keeps them.")
+        changes.append(f"Labels dropped: {', '.join(dropped)}.")
     if old.multi_label != new.multi_label:
         changes.append(f"The model becomes {'multi' if new.multi_label else 'single'}-label.")
     return " ".join(changes) or None
