@@ -22,7 +22,7 @@ from ...evaluation.scores import result_labels
 from ...evaluation.training_rows import new_rows
 from ..models.loading import load_tokenizer
 from ..notices import warn
-from ..runs.run import Run
+from ..runs.resolved import Run
 from ..storage.output_folder import holds_model
 from .plan import kept_classes, thin_labels
 

@@ -1,21 +1,17 @@
 """Decide how a run keeps what a classifier knows, and warn where it cannot."""
 
-from __future__ import annotations
-
 import copy
 import math
 import os
 import statistics
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...data import Example, InputError
 from ...data.weights import WeightedExample, weight_of
+from ..runs.resolved import Run
 from ..runs.task import Source
 from ..teaching.taught_rows import read_unlabelled
-
-if TYPE_CHECKING:
-    from ..runs.run import Run
 
 _MOST_CORRECTIONS = 500  # more rows are a training set
 _ENOUGH_ROWS = 20  # so many keep a label alive, as do half of those that it was learned from

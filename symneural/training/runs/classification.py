@@ -29,7 +29,8 @@ from ..storage.output_folder import holding_output
 from .held_out import beside_baseline
 from .ignored_phrases import as_read, describe_ignored
 from .novelty import familiarity_of, labelled_by
-from .run import Run, resolve_run
+from .resolved import Run
+from .run import resolve_run
 from .scoring import OWN_METRICS, chance_f1, choose_best_metric, collapse_warning, health, scorer
 from .span_rows import has_spans, repeats
 from .task import LabelledRows, Source

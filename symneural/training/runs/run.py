@@ -1,12 +1,11 @@
 """Resolve the flags of `symneural train` once: what the model starts from, the data, the task, and what to do."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
 
 from modeling_symneural.heads.limits import MAX_PERMUTATION_LABELS
 
-from ...data import Corpus, Example, InputError
+from ...data import Corpus, InputError
 from ...data.duplicates import overlap_warning
 from ...rendering.plain import describe_corpus
 from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTrainingArguments
@@ -17,9 +16,10 @@ from ..notices import say, warn
 from ..recipes.recipe import Recipe, choose_recipe
 from ..storage.output_folder import prepare_output
 from ..teaching.taught_rows import read_unlabelled, with_taught_rows
-from ..teaching.teacher import Teacher, find_teacher
+from ..teaching.teacher import find_teacher
 from .held_out import split_off
 from .ignored_phrases import as_read
+from .resolved import Run
 from .span_rows import check_spans, describe_spans
 from .task import (
     Source,
@@ -33,38 +33,6 @@ from .task import (
     read_splits,
     task_changes,
 )
-
-
-@dataclass(frozen=True)
-class Run:
-    """All that is settled before a classifier is built.
-
-    Attributes:
-        settings: The config settings that the flags and the data change.
-        corpora: Those of "train", "eval" and "predict" that there are. A run without "train" only scores.
-        neutral: More training texts, which say nothing.
-        checkpoint: The checkpoint to resume from.
-        rehearse: The classifier that is trained further must keep its answers on other texts.
-        rehearsed: Such texts, as far as the user has given any.
-    """
-
-    model_args: ClassifierArguments
-    data_args: ClassificationDataArguments
-    args: TreeTrainingArguments
-    start: Start
-    settings: dict[str, Any]
-    corpora: dict[str, Corpus]
-    neutral: list[Example]
-    task: Task
-    checkpoint: str | None
-    recipe: Recipe
-    teacher: Teacher | None = None
-    rehearse: bool = False
-    rehearsed: Sequence[Example] = ()
-
-    @property
-    def gives_reasons(self) -> bool:
-        return self.recipe.settings.get("objective") == "reasons"
 
 
 def _will_train(start: Start, data: ClassificationDataArguments, args: TreeTrainingArguments, given: bool) -> bool:

@@ -1,0 +1,44 @@
+"""A run, once its flags and its data are resolved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...data import Corpus, Example
+from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTrainingArguments
+from ..models.building import Start
+from ..recipes.recipe import Recipe
+from ..teaching.teacher import Teacher
+from .task import Task
+
+
+@dataclass(frozen=True)
+class Run:
+    """All that is settled before a classifier is built.
+
+    Attributes:
+        settings: The config settings that the flags and the data change.
+        corpora: Those of "train", "eval" and "predict" that there are. A run without "train" only scores.
+        neutral: More training texts, which say nothing.
+        checkpoint: The checkpoint to resume from.
+        rehearse: The classifier that is trained further must keep its answers on other texts.
+        rehearsed: Such texts, as far as the user has given any.
+    """
+
+    model_args: ClassifierArguments
+    data_args: ClassificationDataArguments
+    args: TreeTrainingArguments
+    start: Start
+    settings: dict[str, Any]
+    corpora: dict[str, Corpus]
+    neutral: list[Example]
+    task: Task
+    checkpoint: str | None
+    recipe: Recipe
+    teacher: Teacher | None = None
+    rehearse: bool = False
+    rehearsed: Sequence[Example] = ()
+
+    @property
+    def gives_reasons(self) -> bool:
+        return self.recipe.settings.get("objective") == "reasons"
