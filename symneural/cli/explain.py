@@ -36,7 +36,7 @@ def _with_gold(args: argparse.Namespace, config: Any) -> Iterator[Example]:
         if args.label_column_name or args.input in (None, "-"):  # piped input cannot be read again
             raise
         yield from islice(input_examples(args, config), done, None)
-        print(printable(f"Gold labels are shown only before this place. {error}"), file=sys.stderr)
+        print(printable(f"Gold labels are not shown. {error}"), file=sys.stderr)
 
 
 def _write_labelling_config(config: str, tasks: str | None) -> None:

@@ -15,10 +15,11 @@ TEXT_NAMES = (
 )  # fmt: skip
 LABEL_NAMES = (
     ("label", "labels"),
-    ("class", "category", "categories", "intent", "intents", "target", "sentiment", "topic", "topics", "gold_label"),
+    ("class", "category", "categories", "intent", "intents", "target", "sentiment", "topic", "topics", "stance",
+     "gold_label"),
     ("tag", "tags", "ner_tags"),
     ("cats",),
-)
+)  # fmt: skip
 ID_NAMES = ("id", "idx", "index")
 PAIR_NAMES = (
     ("text", "text_pair"), ("sentence1", "sentence2"), ("premise", "hypothesis"), ("sentence_a", "sentence_b"),
@@ -39,19 +40,21 @@ def _it_has(table: Table) -> str:
 
 
 def choose(table: Table, asked: str | None, usual: Sequence[Sequence[str]], flag: str) -> list[str]:
-    """The columns that the user named, or else the one with a usual name, or else none."""
-    columns = {name_key(column): column for column in table.columns}
+    """The columns that the user named, or else those with a usual name, or else none."""
+    columns = {name_key(column): [column] for column in table.columns}
+    columns |= {name_key(name): group for name, group in table.groups.items()}
     if asked:
         names = [asked] if name_key(asked) in columns else split_names(asked)
         if missing := [name for name in names if name_key(name) not in columns]:
             raise InputError(f"{table.name}: there is no column {missing[0]!r} ({flag}). {_it_has(table)}")
-        return [columns[name_key(name)] for name in names]
+        return [column for name in names for column in columns[name_key(name)]]
     for group in usual:
         found = [columns[name] for name in group if name in columns]
         if len(found) > 1:
-            raise InputError(f"{table.name}: the columns {' and '.join(found)} could both serve. Choose with {flag}.")
+            rivals = " and ".join(first for first, *_ in found)
+            raise InputError(f"{table.name}: the columns {rivals} could both serve. Choose with {flag}.")
         if found:
-            return found
+            return found[0]
     return []
 
 
@@ -73,6 +76,8 @@ def _text_columns(table: Table, options: ReadOptions) -> list[str]:
         return pair
     if found := choose(table, options.text_column_names, TEXT_NAMES, "--text_column_names") or pair:
         return found
+    if len(table.free_text) == 1:
+        return table.free_text
     if table.answers:
         labels = [*table.answers, *table.bookkeeping, "id"]  # what is left of an export is what people were shown
     else:
@@ -92,6 +97,8 @@ class TextReader:
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table, self.delimiter = table, options.text_column_delimiter
         self.columns = _text_columns(table, options)
+        if twice := [name for name in self.columns if name in table.groups]:
+            raise InputError(f"{table.name}: two columns are called {twice[0]!r}. Rename one.")
         self.named_as_pair = tuple(map(name_key, self.columns)) in PAIR_NAMES
         self.pairs = self.named_as_pair if options.sentence_pairs is None else options.sentence_pairs
         if self.pairs and len(self.columns) != 2:

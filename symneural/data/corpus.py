@@ -8,6 +8,7 @@ from .columns import TextReader, cannot_tell
 from .errors import InputError
 from .example import Example
 from .labelling import gold
+from .labelling.label_columns import unused_labels_note
 from .labelling.labels import common_spellings, label_name, sort_labels
 from .labelling.spans import REJECTED, Span, contradicts, gold_spans
 from .labelling.unknown_labels import unknown_labels
@@ -134,4 +135,6 @@ def make_corpus(table: Table, options: ReadOptions, known: Sequence[str], need_l
     if not examples:
         raise InputError(f"{table.name}: no row has a gold label. {' '.join(_counted(left_out, 'do not count'))}")
     table.notes += _counted(left_out, "were left out")
+    if not options.label_column_name:
+        table.notes += unused_labels_note(table, rows, [*reader.columns, *table.bookkeeping], columns)
     return Corpus(table.name, list(examples.values()), reader.columns, columns, table.notes)

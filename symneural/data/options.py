@@ -15,7 +15,9 @@ class ReadOptions:
     text_column_names: str | None = _option("The text column; several, separated by commas, are joined.")
     text_column_delimiter: str = _option("What joins several text columns.", " ")
     sentence_pairs: bool | None = _option("Whether two text columns are a pair. By default, if their names say so.")
-    label_column_name: str | None = _option("The label column, or several 0/1 columns separated by commas.")
+    label_column_name: str | None = _option(
+        "The label column, or several, of labels or of 0 and 1, with commas between."
+    )
     label_delimiter: str | None = _option("What joins the labels in one cell, or 'none'. By default it is inferred.")
     tree_column_name: str | None = _option("A column of bracketed trees (two for pairs), or 'auto' for a usual name.")
     delimiter: str | None = _option("A CSV file's delimiter, or 'tab'. By default it is inferred.")

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,10 +17,11 @@ from .formats import open_table
 from .formats.hub_datasets import class_names, dataset_table
 from .formats.in_memory import category_names, read_frame, read_records
 from .labelling import gold
+from .labelling.label_columns import numbered_like, with_slots
 from .labelling.labels import common_spellings, label_name, sort_labels
 from .labelling.unknown_labels import ever_says_no, unmentioned
 from .options import ReadOptions
-from .tables import Table
+from .tables import Row, Table
 
 
 def _corpus(
@@ -96,6 +98,25 @@ def _gold_columns(table: Table, options: ReadOptions, known: Sequence[str]) -> l
         return []
 
 
+def _cells_key(row: Row, columns: list[str]) -> str:
+    return repr([row[1].get(column) for column in columns])
+
+
+def _gold_by_cells(
+    table: Table, reader: TextReader, columns: list[str], options: ReadOptions, known: Sequence[str]
+) -> tuple[list[str], dict[str, list[str] | None]]:
+    """The label columns, and the labels for each `_cells_key`. All cells decide that, so it uses up the rows."""
+    candidates, seen, rows = columns + numbered_like(table, columns), Counter[str](), []
+    for row in table.rows:
+        if not gold.why_no_gold(table, row, columns, reader):
+            seen[key := _cells_key(row, candidates)] += 1
+            if seen[key] <= 2:  # a third row of the same tells nothing new
+                rows.append((row[0], {column: row[1].get(column) for column in candidates}))
+    columns = columns if options.label_column_name else with_slots(table, rows, columns)
+    sets = gold.label_sets(table, rows, columns, options, known, []) if rows else []
+    return columns, {_cells_key(row, columns): names for row, names in zip(rows, sets, strict=True)}
+
+
 def read_texts(
     path: str | Path,
     options: ReadOptions | None = None,
@@ -112,11 +133,14 @@ def read_texts(
     table = plain_table(open_table(Path(path), options, plain_lines=True), options)
     reader = TextReader(table, options)
     columns = _gold_columns(table, options, known_labels) if known_labels else []
+    if columns:
+        again = plain_table(open_table(Path(path), options, plain_lines=True), options)
+        columns, label_sets = _gold_by_cells(again, reader, columns, options, known_labels)
     partial = bool(columns) and ever_says_no(gold.row_verdicts(table, table.first_rows(), columns))
     for row in table.rows:
         labels, unknown = None, tuple[str, ...]()
         if columns and not gold.why_no_gold(table, row, columns, reader):
-            [names] = gold.label_sets(table, [row], columns, options, known_labels, [])
+            names = label_sets.get(_cells_key(row, columns))
             [said] = gold.row_verdicts(table, [row], columns) if partial else [None]
             if names is not None and (names or said or not partial):
                 labels = tuple(sort_labels(set(common_spellings(names, known_labels, []).values())))

@@ -5,7 +5,7 @@ import reprlib
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import Any
 
 from .errors import InputError
@@ -33,6 +33,8 @@ class Table:
     span_offsets: str = CHARACTERS  # what the offsets of its spans count
     bookkeeping: tuple[str, ...] = ()  # a tool's own columns, such as who answered and when
     file_address: re.Pattern[str] | None = None  # what a tool writes in place of a text that it keeps in a file
+    free_text: list[str] = field(default_factory=list)  # the columns that a survey says people wrote in
+    groups: dict[str, list[str]] = field(default_factory=dict)  # names that stand for several columns
 
     def __post_init__(self) -> None:
         self.rows = map(self._checked, self.rows)
@@ -62,6 +64,23 @@ def name_key(name: Any) -> str:
 
 def listed(columns: Iterable[str]) -> str:
     return ", ".join(column[:_SHOWN_CHARACTERS] for column in columns)
+
+
+def told_apart(titles: Iterable[str]) -> tuple[list[str], dict[str, list[str]]]:
+    """A name of its own for each column, and for each title that is repeated, the columns that had it.
+
+    >>> told_apart(["Labels", "text", "Labels"])
+    (['Labels', 'text', 'Labels (2)'], {'Labels': ['Labels', 'Labels (2)']})
+    """
+    titles = list(titles)
+    taken, columns, groups = set(map(name_key, titles)), [], dict[str, list[str]]()
+    for title in titles:
+        if group := groups.setdefault(name_key(title), []):
+            title = next(name for n in count(len(group) + 1) if name_key(name := f"{title} ({n})") not in taken)
+            taken.add(name_key(title))
+        group.append(title)
+        columns.append(title)
+    return columns, {group[0]: group for group in groups.values() if len(group) > 1}
 
 
 def record_table(name: str, records: Callable[[], Iterable[tuple[int, Any]]]) -> Table:

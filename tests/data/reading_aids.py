@@ -1,5 +1,6 @@
 """What the readers' tests share."""
 
+import csv
 import io
 import zipfile
 from pathlib import Path
@@ -18,6 +19,12 @@ def read_written(folder, name, content, known=(), **options):
 
 def read_case(name, **options):
     return read_corpus(CASES / name, ReadOptions(**options))
+
+
+def column(*cells, title="label"):
+    out = io.StringIO()
+    csv.writer(out).writerows([("text", title), *(("x", cell) for cell in cells)])
+    return out.getvalue()
 
 
 def pairs(corpus):

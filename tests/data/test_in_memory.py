@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from reading_aids import CASES, labels, pairs, read_case
 
-from symneural.data import InputError, ReadOptions, read_data
+from symneural.data import InputError, ReadOptions, read_data, read_texts
 
 RECORDS = [{"review": "good", "labels": ["a", "b"]}, {"review": "bad", "labels": []}]
 
@@ -72,3 +72,9 @@ def test_options_and_known_labels_apply():
 def test_what_is_no_table_gets_a_message(source, message):
     with pytest.raises(InputError, match=f"^eval_data.*{message}"):
         read_data(source, name="eval_data")
+
+
+def test_a_period_in_a_parquet_file_is_a_month_and_no_count(tmp_path):
+    months = pd.PeriodIndex(["2024-01", None, "2024-02"], freq="M")
+    pd.DataFrame({"text": ["x", "y", "z"], "month": months}).to_parquet(tmp_path / "a.parquet")
+    assert [row.columns["month"] for row in read_texts(tmp_path / "a.parquet")] == ["2024-01", None, "2024-02"]

@@ -1,11 +1,9 @@
 """Tables that could be read in two ways get the right one, or a refusal whose flag settles it."""
 
-import csv
-import io
 from functools import partial
 
 import pytest
-from reading_aids import CASES, labels, marked, pairs, read_case, read_written, workbook, zipped
+from reading_aids import CASES, column, labels, marked, pairs, read_case, read_written, workbook, zipped
 
 from symneural.data import InputError, read_corpus, read_texts
 
@@ -13,12 +11,6 @@ from symneural.data import InputError, read_corpus, read_texts
 @pytest.fixture
 def read(tmp_path):
     return partial(read_written, tmp_path)
-
-
-def column(*cells, title="label"):
-    out = io.StringIO()
-    csv.writer(out).writerows([("text", title), *(("x", cell) for cell in cells)])
-    return out.getvalue()
 
 
 @pytest.mark.parametrize("first", range(4))
@@ -202,10 +194,17 @@ def test_a_zip_archive_of_one_file(read):
         read("a.zip", zipped({"a.tsv": table})[:-30])
 
 
-@pytest.mark.parametrize("line", ["```json", "// by Kim"])
-def test_what_is_not_json_is_quoted(read, line):
-    with pytest.raises(InputError, match=f"line 1: not valid JSON .Expecting value at '{line}'"):
-        read("a.jsonl", f'{line}\n{{"text": "x", "label": "a"}}\n')
+def test_what_is_not_json_is_quoted(read):
+    with pytest.raises(InputError, match="line 1: not valid JSON .Expecting value at '// by Kim'"):
+        read("a.jsonl", '// by Kim\n{"text": "x", "label": "a"}\n')
+
+
+@pytest.mark.parametrize(
+    ("name", "above", "line"), [("a.jsonl", "", 1), ("a.txt", "\n", 2), ("a.json", "Here it is:\n\n", 3)]
+)
+def test_a_markdown_fence_is_named(read, name, above, line):
+    with pytest.raises(InputError, match=f"line {line}: the data is inside a Markdown code fence"):
+        read(name, above + '```json\n[{"text": "x", "label": "a"}]\n```\n')
 
 
 def test_the_only_sheet_with_a_table_is_read(read):

@@ -136,7 +136,7 @@ def test_labels_that_cannot_be_read_stop_no_run(trained, cli, cli_error, tmp_pat
     (source := tmp_path / "in.csv").write_text("text,book,rain\nplay jazz,0,1\nthanks,0.5,0\nnow,0,1\n")
     blocks = cli("explain", trained, "--input", source).strip().split("\n\n")
     assert [(block.split("\n")[0], "gold" in block) for block in blocks] == [
-        ("play jazz", True),
+        ("play jazz", False),
         ("thanks", False),
         ("now", False),
     ]

@@ -13,7 +13,7 @@ from .delimited import read_delimited
 from .excel import read_excel
 from .fasttext import looks_like_fasttext, read_fasttext
 from .hub_datasets import read_parquet
-from .json_files import read_json
+from .json_files import FENCE, fenced, read_json
 from .tagged import looks_tagged, read_aligned_folder, read_tagged
 
 _PARQUET_MAGIC, _ZIP_MAGIC, _OLD_OFFICE_MAGIC = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -38,6 +38,8 @@ def _text_table(file: TextFile, suffix: str, known: set[str], options: ReadOptio
         raise InputError(f"{file.path}: XML and HTML are not read. Save the texts and labels as CSV or JSON Lines.")
     if suffix in (".json", ".jsonl", ".ndjson") or (undeclared and _JSON_START.match(first)):
         return read_json(file)
+    if FENCE.match(first) and (not (plain_lines and undeclared) or "json" in first.lower()):
+        raise fenced(str(file.path), next(number for number, line in enumerate(file, 1) if line.strip()))
     if undeclared and looks_like_fasttext(first):
         return read_fasttext(file)
     if suffix in (".bio", ".iob", ".conll") or ((undeclared or suffix == ".tsv") and not titled and looks_tagged(file)):

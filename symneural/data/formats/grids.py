@@ -8,7 +8,8 @@ from typing import Any
 
 from ..columns import TEXT_NAMES
 from ..errors import InputError
-from ..tables import HEAD_ROWS, Row, Table, listed, name_key
+from ..tables import HEAD_ROWS, Row, Table, listed, name_key, told_apart
+from .surveys import is_second_header, without_survey_headers
 
 Cells = tuple[int, list[Any]]
 
@@ -47,6 +48,8 @@ def _find_header(name: str, head: list[Cells], known: set[str]) -> int:
     width = Counter(len(filled(cells)) for cells in rows).most_common(1)[0][0]
     first_full = next(index for index, cells in enumerate(rows) if len(filled(cells)) >= width)
     for index, cells in enumerate(rows[:MAX_TITLE_ROWS]):
+        if index + 1 < len(rows) and is_second_header(cells, rows[index + 1]):
+            return index
         names = list(map(name_key, filled(cells)))
         usual = len(known.intersection(names))
         # A full row above may be data, which only a row that is surely the header turns into a title.
@@ -80,12 +83,9 @@ def grid_table(
     else:
         widths = Counter(len(cells) for _, cells in head)
         titles = [""] * (max(widths) if ragged else widths.most_common(1)[0][0])
-    columns = [title or str(number) for number, title in enumerate(titles, 1)]
+    columns, groups = told_apart(title or str(number) for number, title in enumerate(titles, 1))
     keys = list(map(name_key, titles))
     doubtful = header and known.isdisjoint(keys)
-    if twice := [key for key, count in Counter(map(name_key, columns)).items() if count > 1]:
-        other_way = ", or pass --no_header if the row is data" if doubtful else ""
-        raise InputError(f"{name}: two columns are called {twice[0]!r}. Rename one{other_way}.")
     needed = max((number for number, title in enumerate(titles, 1) if title or not header), default=0)
 
     def records() -> Iterator[Row]:
@@ -105,6 +105,6 @@ def grid_table(
         if strays:
             notes.append(f"{len(strays)} row(s) have cells beyond the last named column, first row {strays[0]}.")
 
-    table = Table(name, columns, records(), notes, doubtful_header=doubtful)
+    table = Table(name, columns, records(), notes, doubtful_header=doubtful, groups=groups)
     table.head()  # a wrong delimiter or quote should be told before the columns that come of it
-    return table
+    return without_survey_headers(table) if header else table

@@ -1,6 +1,6 @@
 """Read the tables of `datasets`, and Parquet files, which may carry its class names."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,17 @@ def dataset_table(name: str, records: Iterable[dict[str, Any]], features: Any) -
     return Table(name, list(features), rows)
 
 
+def _with_periods(records: Iterable[dict[str, Any]], schema: Any) -> Iterator[dict[str, Any]]:
+    """pandas stores a period as a count since 1970: 648 is the month 2024-01."""
+    import pandas as pd
+
+    kinds = {column["field_name"]: column["numpy_type"] for column in (schema.pandas_metadata or {}).get("columns", ())}
+    periods = {name: kind[len("period[") : -1] for name, kind in kinds.items() if str(kind).startswith("period[")}
+    for record in records:
+        counts = {name: record[name] for name in periods if isinstance(record.get(name), int)}
+        yield record | {name: str(pd.Period(ordinal=count, freq=periods[name])) for name, count in counts.items()}
+
+
 def read_parquet(path: Path) -> Table:
     import pyarrow as pa  # all three are slow to import
     import pyarrow.parquet as pq
@@ -47,4 +58,8 @@ def read_parquet(path: Path) -> Table:
     size = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
     check_unpacked(path, size, "save it without compression")
     records = (record for batch in file.iter_batches(_BATCH_ROWS) for record in batch.to_pylist())
-    return dataset_table(str(path), records, Features.from_arrow_schema(file.schema_arrow))
+    schema = file.schema_arrow
+    # `datasets` fails on pandas' own types, such as periods, which hold no classes.
+    plain = pa.schema([field for field in schema if not isinstance(field.type, pa.BaseExtensionType)], schema.metadata)
+    features = dict.fromkeys(schema.names) | Features.from_arrow_schema(plain)
+    return dataset_table(str(path), _with_periods(records, schema), features)

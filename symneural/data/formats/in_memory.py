@@ -1,13 +1,12 @@
 """Read a pandas DataFrame or a list of dicts, whose cells may be NumPy's or pandas' own."""
 
 import sys
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..errors import InputError
 from ..limits import MAX_NESTING, too_deep
-from ..tables import Table, name_key, record_table
+from ..tables import Table, record_table, told_apart
+from .surveys import without_survey_headers
 
 
 def _plain(value: Any, place: str, depth: int = 1) -> Any:
@@ -30,9 +29,10 @@ def read_records(name: str, records: Iterable[Any]) -> Table:
 
 def read_frame(name: str, frame: Any) -> Table:
     """Rows are numbered by position, from 1. The index is no column."""
-    if twice := [key for key, count in Counter(map(name_key, frame.columns)).items() if count > 1]:
-        raise InputError(f"{name}: two columns are called {twice[0]!r}. Rename one.")
-    return read_records(name, frame.to_dict("records"))
+    columns, groups = told_apart(map(str, frame.columns))
+    table = read_records(name, frame.set_axis(columns, axis="columns").to_dict("records"))
+    table.groups = groups
+    return without_survey_headers(table)
 
 
 def category_names(frame: Any) -> dict[str, list[Any]]:

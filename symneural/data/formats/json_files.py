@@ -1,6 +1,7 @@
 """Read JSON Lines, and JSON in the layouts that hold a table."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -11,6 +12,7 @@ from ..limits import too_deep
 from ..tables import Table, name_key, record_table
 from ..text_files import TextFile
 
+FENCE = re.compile(r"^[ \t]*(```|~~~)", re.MULTILINE)
 _SHOWN_CHARACTERS = 30  # of what stands where JSON breaks off
 
 
@@ -41,6 +43,13 @@ def records_of(document: dict[str, Any]) -> list[Any]:
     return lists[0] if len(lists) == 1 and not one_row else [document]
 
 
+def fenced(name: str, line: int) -> InputError:
+    return InputError(
+        f"{name}, line {line}: the data is inside a Markdown code fence, as chat assistants write it. "
+        "Remove the fence's two lines and any text outside them."
+    )
+
+
 def read_json(file: TextFile) -> Table:
     name = str(file.path)
 
@@ -48,6 +57,8 @@ def read_json(file: TextFile) -> Table:
         try:
             return json.loads(text)
         except json.JSONDecodeError as error:
+            if fence := FENCE.search(text):
+                raise fenced(name, first_line + text.count("\n", 0, fence.start())) from error
             found = text[error.pos :].partition("\n")[0][:_SHOWN_CHARACTERS]
             cause = f"{error.msg.removesuffix(' at')} at {repr(found) if found else 'the end of the line'}"
             raise InputError(f"{name}, line {first_line + error.lineno - 1}: not valid JSON ({cause}).") from error

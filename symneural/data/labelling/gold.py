@@ -8,6 +8,7 @@ from ..formats.tagged import tagged_record
 from ..options import ReadOptions
 from ..tables import HIDDEN, Row, Table, name_key
 from .label_cells import are_numbers, read_label_cells
+from .label_columns import with_slots
 from .labels import as_flag, label_name
 from .printed import parse_printed
 from .spans import REJECTED, holds_spans, parse_spans
@@ -47,9 +48,9 @@ def is_span_column(table: Table, rows: list[Row], column: str) -> bool:
 def find_label_columns(
     table: Table, rows: list[Row], reader: TextReader, options: ReadOptions, known: Sequence[str]
 ) -> list[str]:
-    """Those that the user named, or one with a usual name, or the only other one, or several of 0 and 1."""
+    """Those that the user named, or with a usual name, or the only other one, or checkboxes, or several of 0 and 1."""
     if found := named_label_columns(table, options):
-        return found
+        return found if options.label_column_name else with_slots(table, rows, found)
     filled = [c for c in table.columns if c not in reader.columns and any(label_name(row.get(c)) for _, row in rows)]
     spans = [c for c in filled if name_key(c) in _SPAN_NAMES and is_span_column(table, rows, c)]
     taken = [*reader.tree_columns, *spans, *table.bookkeeping]
@@ -60,6 +61,8 @@ def find_label_columns(
     rivals = [column for column in others if column not in flags and _may_be_classes(rows, column)]
     if len(flags) > 1 and (not rivals or set(flags) <= set(known_label_columns(table, known))):
         return flags
+    if groups := [group for group in table.groups.values() if set(others) <= set(group)] if others else []:
+        return groups[0]
     return others if len(others) == 1 else spans[:1]
 
 
@@ -114,6 +117,14 @@ def row_verdicts(table: Table, rows: list[Row], columns: list[str]) -> list[Verd
     return [verdicts if label_name(cell) else {} for verdicts, cell in zip(found, cells, strict=True)]
 
 
+def _are_flags(rows: list[Row], columns: list[str]) -> bool:
+    """Whether each column is a label, and its cells say yes or no in some way. If not, the cells name labels."""
+    cells = [[name for column in columns if (name := label_name(row.get(column)))] for _, row in rows]
+    names = [name for row in cells for name in row]
+    marks = len(set(names)) <= 2 and any(len(set(row)) < len(row) for row in cells)  # such as "x" or "Checked"
+    return marks or 2 * sum(as_flag(name) is not None for name in names) >= len(names)
+
+
 def _flag_sets(table: Table, rows: list[Row], columns: list[str]) -> list[list[str] | None]:
     for number, row in rows:
         if wrong := [column for column in columns if as_flag(row.get(column)) is None]:
@@ -129,13 +140,17 @@ def label_sets(
     An empty cell may also mean a text with no label, which makes the task multi-label. So it counts as missing only
     where every other row has one label, and the classes are numbers or such cells are rare in a new task.
     """
-    if len(columns) > 1:
+    if len(columns) > 1 and _are_flags(rows, columns):
         return _flag_sets(table, rows, columns)
-    cells = [(table.place(row), row[1].get(columns[0])) for row in rows]
-    sets = read_label_cells(cells, options.label_delimiter, known, notes, name_key(columns[0]) in _PLURAL_NAMES)
+    cells = [(table.place(row), row[1].get(column)) for row in rows for column in columns]
+    found = read_label_cells(cells, options.label_delimiter, known, notes, name_key(columns[0]) in _PLURAL_NAMES)
+    sets: list[list[str] | None] = []
+    for first in range(0, len(found), len(columns)):
+        filled = [names for names in found[first : first + len(columns)] if names is not None]
+        sets.append([name for names in filled for name in names] if filled else None)
     gaps = [row[0] for row, labels in zip(rows, sets, strict=True) if labels is None]
     skip = options.skip_unlabelled
-    single = all(labels is None or len(labels) == 1 for labels in sets)
+    single = all(labels is None or len(set(labels)) == 1 for labels in sets)
     if skip is None and gaps and single and not is_span_column(table, rows, columns[0]):
         names = {name for labels in sets for name in labels or ()}
         stray = len(names) > 1 and not known and len(gaps) <= max(1, _STRAY_SHARE * len(rows))

@@ -2,12 +2,11 @@
 
 import re
 import reprlib
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..errors import InputError
-from ..tables import name_key
+from .joined_labels import label_splitter
 from .labels import as_flag, label_name
 from .printed import parse_printed
 from .spans import holds_spans, parse_spans
@@ -15,10 +14,11 @@ from .unknown_labels import verdicts_of
 
 Cell = list[str] | str  # labels, or a string that may still hold separators; "" where the cell is empty
 
-_SEPARATORS = ",;|#"
 _SHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL)!)")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?|true|false", re.IGNORECASE)
-_DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?|")
+_DECIMAL = re.compile(r"-?(\d*\.)?\d+(e-\d+)?", re.IGNORECASE)
+_LONG_FRACTION = re.compile(r"\.\d{3}")
+_MANY_CLASSES = 20
 _FRACTION = re.compile(r"0\.\d+|\d(\.\d+)?e-\d+")
 _ALWAYS_MISSING = {"NaN", "<NA>"}
 _MISSING_NUMBERS = {"nan", "na", "n/a", "null"}  # among names, these may be Min Nan or Namibia
@@ -73,33 +73,18 @@ def _are_vectors(cells: list[Cell], places: Sequence[str]) -> bool:
     return items <= {"true", "false"} or (items <= {"0", "1"} and repeats)
 
 
-def _one_or_several(place: str, cell: str, separator: str) -> InputError:
-    return InputError(
-        f"{place}: is {cell!r} one label or several? Pass --label_delimiter "
-        f"'{separator}' to split it, or --label_delimiter none to keep it whole."
-    )
-
-
-def _find_separators(cells: dict[str, str], known: set[str], plural: bool) -> str:
-    """The characters that join labels here. cells: each distinct string, with the place where it first stands."""
-    if not plural and all(map(_DECIMAL_COMMA.fullmatch, cells)):  # 3,5 is three and a half in much of the world
-        for cell, place in cells.items():
-            if "," in cell and cell not in known and not known.issuperset(cell.split(",")):
-                raise _one_or_several(place, cell, ",")
-    alone = set(map(name_key, cells)) | known
-    found, doubts = "", []
-    for separator in _SEPARATORS:
-        joined = {cell: list(filter(None, map(name_key, cell.split(separator)))) for cell in cells if separator in cell}
-        joined = {cell: parts for cell, parts in joined.items() if len(parts) > 1 and name_key(cell) not in known}
-        counts = Counter(part for parts in {frozenset(parts) for parts in joined.values()} for part in parts)
-        if alone & counts.keys():
-            found += separator
-        else:
-            doubts += [(cell, separator) for cell, parts in joined.items() if max(counts[part] for part in parts) > 1]
-    for cell, separator in doubts:
-        if not any(other in cell for other in found):
-            raise _one_or_several(cells[cell], cell, separator)
-    return found
+def _refuse_scores(cells: list[Cell], places: Sequence[str], known: Sequence[str]) -> None:
+    """Fractions are classes only if they are few, short and not all shares, as 3.5 stars or the codes 1.1 and 1.2."""
+    names = {cell: place for cell, place in zip(cells, places, strict=True) if isinstance(cell, str) and cell}
+    if not all(map(_DECIMAL.fullmatch, names)):
+        return
+    fractions = [name for name in names if not float(name).is_integer() and name not in known]
+    shares = all(abs(float(name)) <= 1 for name in names)
+    if fractions and (shares or len(names) > _MANY_CLASSES or any(map(_LONG_FRACTION.search, fractions))):
+        raise InputError(
+            f"{names[fractions[0]]}: the column holds scores such as {fractions[0]}, not labels. Turn them into "
+            "classes, or pass --label_delimiter none if each number is one."
+        )
 
 
 def read_label_cells(
@@ -116,27 +101,11 @@ def read_label_cells(
         notes.append("Lists of 0 and 1 were read as multi-hot vectors; the labels are named by position.")
         return [[str(index) for index, flag in enumerate(row) if as_flag(flag)] if row else None for row in values]
 
-    keys = set(map(name_key, known))
     if delimiter is None:
-        strings: dict[str, str] = {}
-        for place, value in zip(places, values, strict=True):
-            if isinstance(value, str):
-                strings.setdefault(value, place)
-        decimal = any("," in key and _DECIMAL_COMMA.fullmatch(key) for key in keys)  # the model has such a label
-        separators = [] if decimal else list(_find_separators(strings, keys, plural))
-    else:
-        separators = [] if delimiter == "none" else [delimiter]
-    if separators:
-        notes.append(f"Labels were split at {' and '.join(map(repr, separators))} (see --label_delimiter).")
-
-    def split(value: Cell) -> list[str]:
-        if isinstance(value, list):
-            return value
-        if not separators or name_key(value) in keys:
-            return [value]
-        return [label_name(part) for part in re.split("|".join(map(re.escape, separators)), value)]
-
-    return [None if value == "" else list(filter(None, split(value))) for value in values]
+        _refuse_scores(values, places, known)
+    strings = [(place, value) for place, value in zip(places, values, strict=True) if isinstance(value, str) and value]
+    split = label_splitter(strings, delimiter, known, notes, plural)
+    return [None if x == "" else list(filter(None, x if isinstance(x, list) else split(x))) for x in values]
 
 
 def parse_label_cells(

@@ -8,6 +8,7 @@ from modeling_symneural.heads.limits import MAX_PERMUTATION_LABELS
 
 from ...data import Corpus, Example, InputError
 from ...data.duplicates import overlap_warning
+from ...data.splitting import first_training_rows
 from ...rendering.plain import describe_corpus
 from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTrainingArguments
 from ..continuing.plan import keeps_labels, loss_warnings, with_new_labels_weighed, with_rehearsal
@@ -194,7 +195,7 @@ def resolve_run(
     task, changes = _choose_task(start, train, model_args, data_args.nothing_label, own_texts)
     settings = {"nothing_label": task.nothing_label, **overrides}
     if train:
-        train.examples = train.examples[: data_args.max_train_samples]
+        train.examples = first_training_rows(train.name, train.examples, data_args.max_train_samples)
         settings |= {"sentence_pairs": train.pairs, "given_trees": bool(data_args.tree_column_name) and not own_parser}
         if train.pairs and settings.setdefault("head", "root") != "root":
             raise InputError(

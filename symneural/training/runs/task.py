@@ -13,6 +13,7 @@ import torch
 from modeling_symneural.text.tokenizing import given_split_rows, tokenize
 
 from ...data import Corpus, Example, InputError, ReadOptions, read_corpus, read_dataset, read_texts
+from ...data.splitting import lost_labels
 from ...data.tables import name_key
 from ...data.weights import weight_of
 from ..arguments import ClassificationDataArguments
@@ -161,6 +162,8 @@ def read_splits(
     for role, limit in (("eval", data.max_eval_samples), ("predict", data.max_predict_samples)):
         if role in sources:
             corpora[role] = _read(sources[role], held_out, known, need_labels=role == "eval")
+            if lost := lost_labels(corpora[role].examples, limit):
+                corpora[role].notes.append(f"The first {limit} rows lack the label {lost[0]!r}, so scores may mislead.")
             corpora[role].examples = corpora[role].examples[:limit]
     return corpora
 
