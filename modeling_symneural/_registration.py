@@ -1,6 +1,12 @@
 """Register the classes with Transformers, so that no `trust_remote_code` is needed where the package is installed."""
 
-from transformers import AutoConfig, AutoModel, AutoModelForPreTraining, AutoModelForSequenceClassification
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForPreTraining,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+)
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from .backbones.fast_r2d2.configuration_fast_r2d2 import FastR2D2Config
@@ -9,6 +15,7 @@ from .backbones.latent_tree.configuration_latent_tree import LatentTreeConfig
 from .backbones.latent_tree.modeling_latent_tree import LatentTreeModel
 from .classifier.configuration_symneural import SymNeuralConfig
 from .classifier.modeling_symneural import SymNeuralForSequenceClassification, SymNeuralModel
+from .classifier.tokenization_symneural import SymNeuralTokenizer
 from .pipeline.pipeline_span_explanation import TASK, SpanExplanationPipeline
 from .reasons.configuration_phrase_reader import PhraseReaderConfig
 from .reasons.modeling_phrase_reader import PhraseReaderModel
@@ -21,6 +28,7 @@ AutoModel.register(LatentTreeConfig, LatentTreeModel, exist_ok=True)
 AutoModel.register(SymNeuralConfig, SymNeuralModel, exist_ok=True)
 AutoModelForPreTraining.register(FastR2D2Config, FastR2D2ForPreTraining, exist_ok=True)
 AutoModelForSequenceClassification.register(SymNeuralConfig, SymNeuralForSequenceClassification, exist_ok=True)
+AutoTokenizer.register(SymNeuralConfig, tokenizer_class=SymNeuralTokenizer, exist_ok=True)
 PIPELINE_REGISTRY.register_pipeline(
     TASK, SpanExplanationPipeline, pt_model=AutoModelForSequenceClassification, type="text"
 )

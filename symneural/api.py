@@ -91,8 +91,8 @@ def load(model: str | os.PathLike[str], *, device: str | None = None) -> "SpanEx
     return load_pipeline(os.fspath(model), device, batch_size=BATCH_SIZE)
 
 
-def _read_options(explain: "SpanExplanationPipeline", options: dict[str, Any]) -> ReadOptions:
-    return read_options_for(explain.model.config, ReadOptions(**flag_values(options, fields(ReadOptions))))
+def _read_options(explain: "SpanExplanationPipeline", options: dict[str, Any], patterns: bool = False) -> ReadOptions:
+    return read_options_for(explain.model.config, ReadOptions(**flag_values(options, fields(ReadOptions))), patterns)
 
 
 def _labelled(explain: "SpanExplanationPipeline", data: Any, options: dict[str, Any], verbose: bool) -> list[Example]:
@@ -166,6 +166,7 @@ def show(
     top_k: int | None = IN_A_REPORT,
     threshold: float | dict[str, float] | None = None,
     ignore: list[str] | None = None,
+    ignore_pattern: list[str] | None = None,
     title: str = "Explanations",
     batch_size: int = BATCH_SIZE,
     **read_options: Any,
@@ -176,14 +177,15 @@ def show(
         explain: A pipeline, or a fitted `SymNeuralClassifier`, whose `threshold` is then the default.
         texts: A text, several, or data in any form that `train` takes. Gold labels add scores and the mistakes.
             A string that names a file is read as one.
-        top_k, threshold, ignore: As the pipeline's.
+        top_k, threshold, ignore, ignore_pattern: As the pipeline's.
         read_options: The flags that settle how data is read, such as `text_column_names`.
     """
     if hasattr(explain, "thresholds_by_name"):  # an estimator
         own = explain.thresholds_by_name()
         explain, threshold = explain.pipeline_, own if threshold is None else threshold
     config = explain.model.config
-    examples = _to_show(texts, _read_options(explain, read_options), config.class_names)
+    examples = _to_show(texts, _read_options(explain, read_options, bool(ignore_pattern)), config.class_names)
     inside = dict.fromkeys(("return_tree", "return_details"), not config.sentence_pairs)
-    rows = progress(reviewed(explain, examples, batch_size, top_k, threshold=threshold, ignore=ignore, **inside))
+    options = {"threshold": threshold, "ignore": ignore, "ignore_pattern": ignore_pattern}
+    rows = progress(reviewed(explain, examples, batch_size, top_k, **options, **inside))
     return render_html(rows, labels=config.label_names, title=title, nothing_label=config.nothing_label)

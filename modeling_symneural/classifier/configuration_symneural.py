@@ -11,8 +11,9 @@ from ..heads.limits import MAX_PERMUTATION_LABELS
 from ..hub.checkpoint_base import PortableConfig
 from ..legacy.old_settings import add_old_settings
 from ..reasons.configuration_phrase_reader import PhraseReaderConfig
-from ..text.ignoring import as_phrases
+from ..text.unread import Unread
 from .label_settings import LabelSettings
+from .tokenization_symneural import SymNeuralTokenizer
 
 BACKBONE_CONFIGS = {config.model_type: config for config in (PhraseReaderConfig, FastR2D2Config, LatentTreeConfig)}
 HEADS = ("yield", "root", "mil", "mimll")
@@ -53,6 +54,9 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         label_thresholds: Thresholds by label name, in place of `threshold` for those labels.
         logit_temperature: Divides `logits` outside training, to calibrate them. Thresholds apply to the result.
         ignore: Phrases that the pipeline takes out of each text before the model reads it.
+        ignore_pattern: Regular expressions, whose matches it takes out too.
+        read_html: Read entities as their characters, and tags as the space or the break that a reader sees.
+        text_columns, text_column_delimiter: The columns that the training texts came from, and what joined them.
         target_precision: The share of right answers that tuning sets `unsure_threshold` for.
         unsure_threshold: The pipeline abstains as "unsure" if the likeliest set of labels is no more probable.
 
@@ -80,6 +84,7 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         "AutoModel": "modeling_symneural.SymNeuralModel",
         "AutoModelForSequenceClassification": "modeling_symneural.SymNeuralForSequenceClassification",
     }
+    own_tokenizer = SymNeuralTokenizer
     remote_pipelines = {
         "span-explanation": {
             "impl": "pipeline_span_explanation.SpanExplanationPipeline",
@@ -117,6 +122,10 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         ignore: list[str] | None = None,
         target_precision: float | None = None,
         unsure_threshold: float | None = None,
+        ignore_pattern: list[str] | None = None,
+        read_html: bool = False,
+        text_columns: list[str] | None = None,
+        text_column_delimiter: str = " ",
         **kwargs: Any,
     ) -> None:
         if backbone_config is None or isinstance(backbone_config, dict):
@@ -149,6 +158,10 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         self.at_most_one_label = at_most_one_label
         self.word_bonus = word_bonus
         self.ignore = ignore
+        self.ignore_pattern = ignore_pattern
+        self.read_html = read_html
+        self.text_columns = text_columns
+        self.text_column_delimiter = text_column_delimiter
         self.target_precision = target_precision
         self.unsure_threshold = unsure_threshold
         self.familiarity_shapes = kwargs.pop("familiarity_shapes", None)
@@ -209,7 +222,8 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
             raise ValueError(f"logit_temperature must be a number above 0, not {self.logit_temperature!r}.")
         if not isinstance(self.word_bonus, int | float) or not math.isfinite(self.word_bonus):
             raise ValueError(f"word_bonus must be a number, not {self.word_bonus!r}.")
-        as_phrases(self.ignore)
+        self._require("read_html", True, False)
+        Unread.of(self)
         for name in ("target_precision", "unsure_threshold"):
             if (value := getattr(self, name)) is not None and not (isinstance(value, int | float) and 0 <= value <= 1):
                 raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}.")

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor, nn
 from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel
+from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
 from .checkpoint_files import check_tokenizer_files, naming_damaged_weights, require_vocabulary, share_weights
 from .model_card import MARKER, write_card
@@ -34,6 +35,7 @@ class PortableConfig(_SavesItsOwnCode, PreTrainedConfig):
 
     remote_classes: ClassVar[dict[str, str]] = {}
     remote_pipelines: ClassVar[dict[str, dict[str, Any]]] = {}
+    own_tokenizer: ClassVar[Any] = AutoTokenizer  # loads a tokenizer of our class, and runs no code from its folder
 
     def __init__(self, *, format_version: int = FORMAT_VERSION, **kwargs: Any) -> None:
         if format_version > FORMAT_VERSION:
@@ -148,9 +150,10 @@ def complete_upload(model: Any, folder: Path, token: str | bool | None = None) -
         return
     options = {"token": _ACCESS_TOKENS.get(model) or token, **getattr(model, "_source_options", {})}
     try:
-        tokenizer = AutoTokenizer.from_pretrained(
-            model.name_or_path, config=model.config, trust_remote_code=False, **options
-        )
+        ours = "unread" in get_tokenizer_config(model.name_or_path, **options)
+        load = model.config.own_tokenizer if ours else AutoTokenizer
+        configured = {} if load is not AutoTokenizer else {"config": model.config}
+        tokenizer = load.from_pretrained(model.name_or_path, trust_remote_code=False, **configured, **options)
         require_vocabulary(tokenizer)
     except (OSError, ValueError):
         warnings.warn(f"No tokenizer could be loaded from {model.name_or_path}. Push the tokenizer too.", stacklevel=2)

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 _RELATIVE_IMPORT = re.compile(r"^( *)from \.+(?:\w+\.)*(\w+) import", re.MULTILINE)
-_ENTRY_PREFIXES = ("configuration_", "modeling_", "pipeline_")  # the files that an `auto_map` can name
+_ENTRY_PREFIXES = ("configuration_", "modeling_", "pipeline_", "tokenization_")  # the files that an `auto_map` names
 _DIRECT_IMPORTS = "\n\nif False:  # Transformers 5.0 copies only the files that are named here\n"
 
 

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..text.ignoring import Phrases, as_phrases, without_phrases
+from ..text.ignoring import without_unread
 from ..text.readability import is_readable
 from ..text.tokenizing import MAX_TOKENS, Item, input_arrays, tokenize
+from ..text.unread import Phrases, Unread, as_patterns, as_phrases
 from .batching import BATCH_TOKENS, batches_by_length, map_inputs
 from .results import Row, Threshold, entropies, label_scores, pair_results, text_results, trust
 
 # The options of the three steps: preprocess, forward and postprocess.
 _OPTIONS = (
-    ("max_length", "truncation", "padding", "ignore"),
+    ("max_length", "truncation", "padding", "ignore", "ignore_pattern"),
     ("batch_tokens", "threshold", "return_tree", "return_details"),
     ("return_tree", "return_details", "top_k", "threshold"),
 )
@@ -59,8 +60,9 @@ class Explainer:
         before, during, after = (
             {name: options[name] for name in step if options.get(name) is not None} for step in _OPTIONS
         )
-        if "ignore" in before:
-            before["ignore"] = as_phrases(before["ignore"])
+        for name, checked in (("ignore", as_phrases), ("ignore_pattern", as_patterns)):
+            if name in before:
+                before[name] = checked(before[name])
         if "top_k" in options:  # the one option for which `None` is a value
             top_k = after["top_k"] = options["top_k"]
             if top_k is not None and (not isinstance(top_k, Integral) or int(top_k) < 0):
@@ -130,14 +132,15 @@ class Explainer:
         max_length: int = MAX_TOKENS,
         truncation: bool | str = True,
         ignore: Phrases = None,
+        ignore_pattern: Phrases = None,
         **_: Any,
     ) -> dict[str, Any]:
         pairs = self.model.config.sentence_pairs
         if any((item.text_pair is not None) != pairs for item in input_):
             wanted = "pairs: give dicts with 'text' and 'text_pair'" if pairs else "single texts, with no 'text_pair'"
             raise ValueError(f"This model classifies {wanted}.")
-        phrases = as_phrases(self.model.config.ignore) + as_phrases(ignore)
-        items, texts = zip(*(without_phrases(item, phrases) for item in input_), strict=True)
+        unread = Unread.of(self.model.config).plus(ignore, ignore_pattern)
+        items, texts = zip(*(without_unread(item, unread) for item in input_), strict=True)
         encoded, cut = tokenize(self.tokenizer, items, max_length, truncation=truncation)
         readable = [self._is_readable(item, encoded, row) for row, item in enumerate(items)]
         rows = list(map(Row, input_, texts, encoded["offset_mapping"], cut, readable))

@@ -8,8 +8,8 @@ from transformers import Pipeline
 
 from ..hub.checkpoint_base import complete_upload
 from ..hub.checkpoint_files import require_vocabulary
-from ..text.ignoring import Phrases
 from ..text.tokenizing import MAX_TOKENS, Item
+from ..text.unread import Phrases
 from .explainer import Explainer
 from .results import Threshold
 
@@ -43,6 +43,7 @@ class SpanExplanationPipeline(Explainer, Pipeline):
         return_details: Add `phrases`, `flips` to each span, two orders of the words (`ranking` and `evidence`)
             to each label, and `probabilities` and `verdict` to each node.
         ignore: Read each text as if it lacked these phrases, and those of the model's config. No span covers one.
+        ignore_pattern: The same for what these regular expressions match. ^ and $ match at each line.
         max_length: Read at most this many tokens of a text.
         truncation: As a tokenizer's. With `False` a text of more than `max_length` tokens is refused.
         padding: Taken, as by the stock pipelines. No result depends on it.
@@ -68,9 +69,10 @@ class SpanExplanationPipeline(Explainer, Pipeline):
         max_length: int = MAX_TOKENS,
         truncation: bool | str = True,
         ignore: Phrases = None,
+        ignore_pattern: Phrases = None,
         **_: Any,
     ) -> dict[str, Any]:
-        chunk = super().preprocess(input_, max_length, truncation, ignore)
+        chunk = super().preprocess(input_, max_length, truncation, ignore, ignore_pattern)
         return {name: values if name == "rows" else torch.from_numpy(values) for name, values in chunk.items()}
 
     def forward(self, model_inputs: dict[str, Any], **options: Any) -> dict[str, Any]:

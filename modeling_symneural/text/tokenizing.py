@@ -52,7 +52,9 @@ def tokenize(
     columns = [[item.text for item in items], *([seconds] if seconds else [])]
     may_cut = truncation not in (False, "do_not_truncate")
     with _TOKENIZER_LOCK:
-        encoded = tokenizer(
+        encoded = getattr(
+            tokenizer, "verbatim", tokenizer
+        )(  # callers have taken out what is unread
             *([_SURROGATE.sub("\ufffd", text[:limit]) for text in texts] for texts in columns),
             truncation=truncation if may_cut else True,
             max_length=max_length,

@@ -25,6 +25,15 @@ from .parser import add_label_arguments, add_text_arguments, model_parser, phras
 _FORMATS = {".jsonl": "jsonl", ".csv": "csv", ".html": "html", ".htm": "html", ".parquet": "parquet"}
 
 
+def _pattern(text: str) -> str:
+    from modeling_symneural.text.unread import as_patterns  # --help need not compile its expressions
+
+    try:
+        return as_patterns(text)[0]
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error).removeprefix("ignore_pattern ").removesuffix(".")) from error
+
+
 def _with_gold(args: argparse.Namespace, config: Any) -> Iterator[Example]:
     """The input with its gold labels. A column that nobody asked for stops no run: the rest is then read without."""
     done = 0
@@ -70,6 +79,13 @@ def run(argv: Sequence[str]) -> None:
         metavar="PHRASE",
         help="Read each text as if it lacked this phrase, such as a signature. It may be repeated.",
     )
+    parser.add_argument(
+        "--ignore_pattern",
+        type=_pattern,
+        action="append",
+        metavar="REGEX",
+        help="As --ignore, for what a regular expression matches: '^>.*' leaves quoted lines unread.",
+    )
     parser.add_argument("--tree", action="store_true", help="Add the label tree.")
     parser.add_argument("--details", action="store_true", help="Add each span's cores and flips, and word rankings.")
     add_resume_argument(parser)
@@ -91,7 +107,8 @@ def _explain(pipeline: Any, args: argparse.Namespace, kind: str | None) -> None:
     labelling_config = label_studio_config(config.label_names) if kind == "label-studio" else None
     options = {"return_tree": args.tree or kind == "html", "return_details": args.details or kind == "html"}
     options["threshold"] = threshold_of(args, config.label_names)
-    options["ignore"] = args.ignore
+    unread = {"ignore": args.ignore, "ignore_pattern": args.ignore_pattern}
+    options |= unread
     options["top_k"] = getattr(args, "top_k", IN_A_REPORT if kind == "html" else 0)
     # Excel reads a CSV file as UTF-8 only if it starts with a byte order mark.
     with open_output(args.output, "utf-8-sig" if kind == "csv" else "utf-8") as output:
@@ -101,7 +118,7 @@ def _explain(pipeline: Any, args: argparse.Namespace, kind: str | None) -> None:
             _with_gold(args, config) if shows_gold and not piped else input_examples(args, config)
         )
         if args.least_sure:
-            examples = least_sure(pipeline, progress(examples), args.least_sure, args.batch_size, ignore=args.ignore)
+            examples = least_sure(pipeline, progress(examples), args.least_sure, args.batch_size, **unread)
         if shows_gold:
             rows: Iterable[dict[str, Any]] = reviewed(pipeline, examples, args.batch_size, **options)
         else:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def read_options(args: argparse.Namespace, config: "SymNeuralConfig | None") -> ReadOptions:
     """The flags, with what the classifier needs of each row."""
     options = ReadOptions(**{item.name: getattr(args, item.name) for item in fields(ReadOptions)})
-    return options if config is None else read_options_for(config, options)
+    return options if config is None else read_options_for(config, options, bool(getattr(args, "ignore_pattern", None)))
 
 
 def _pairs(texts: Sequence[str]) -> list[Example]:

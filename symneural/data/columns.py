@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from .errors import InputError
 from .example import Example
-from .options import ReadOptions
+from .options import ModelReadOptions, ReadOptions, for_model
+from .quoted_replies import quotes_a_message, quotes_note
 from .tables import Row, Table, listed, name_key
+from .titles import PARAGRAPH_BREAK, has_offsets, joined, title_column
 
 # In each group the first name wins; two names of a later group are ambiguous.
 TEXT_NAMES = (
@@ -27,6 +29,7 @@ PAIR_NAMES = (
 )  # fmt: skip
 USUAL_NAMES = frozenset(name for group in TEXT_NAMES + LABEL_NAMES + PAIR_NAMES for name in group)
 
+_USUAL_TEXT_NAMES = frozenset(name for group in TEXT_NAMES + PAIR_NAMES for name in group)
 _TEXT_TO_LABEL_WORDS = 2  # of two nameless columns, the text is the one with at least this many times the words
 
 
@@ -91,12 +94,49 @@ def _text_columns(table: Table, options: ReadOptions) -> list[str]:
     raise cannot_tell(table, "text", "--text_column_names")
 
 
+def _remembered(table: Table, options: ModelReadOptions) -> list[str]:
+    """The model's text columns, if the table has them. A number is a name only in a table with no header."""
+    columns = {name_key(column): column for column in table.columns if not (options.header and column.isdigit())}
+    names = list(map(name_key, options.model_columns or ()))
+    pair = any(columns.keys() >= set(names) for names in PAIR_NAMES)
+    too_few = len(names) == 1 and (pair if options.sentence_pairs is None else options.sentence_pairs)
+    return [columns[name] for name in names] if columns.keys() >= set(names) and not too_few else []
+
+
+def _tracker_columns(table: Table) -> list[str]:
+    """A description is the text beside a title where nothing else is, and in Jira's export, whose comments are not."""
+    columns = {name_key(column): column for column in table.columns}
+    if {"issue key", "summary"} <= columns.keys():
+        return [columns.get("description", columns["summary"])]
+    described = "description" in columns and _USUAL_TEXT_NAMES.isdisjoint(columns) and title_column(table, ())
+    return [columns["description"]] if described else []
+
+
+def _unnamed_columns(table: Table, options: ModelReadOptions) -> list[str]:
+    """The model's, or else the text's and its title's. A note says what became of a title."""
+    remembered = _remembered(table, options)
+    found = remembered or ([] if options.sentence_pairs else _tracker_columns(table)) or _text_columns(table, options)
+    labels = choose(table, options.label_column_name, (), "--label_column_name")
+    paired = options.sentence_pairs or tuple(map(name_key, found)) in PAIR_NAMES
+    if not paired and len(found) == 1 and (title := title_column(table, [*found, *labels])):
+        if remembered or options.model_columns == [] or options.tree_column_name or has_offsets(table):
+            table.notes.append(f"The column {title!r} was not read (see --text_column_names).")
+        else:
+            found = [title, *found]
+    if not paired and len(found) > 1:
+        table.notes.append(f"The text is read from {' and '.join(map(repr, found))} (see --text_column_names).")
+    return found
+
+
 class TextReader:
     """Turns a table's rows into examples that have no labels yet."""
 
     def __init__(self, table: Table, options: ReadOptions) -> None:
-        self.table, self.delimiter = table, options.text_column_delimiter
-        self.columns = _text_columns(table, options)
+        self.table, self.options = table, (options := for_model(options))
+        self.columns = (_text_columns if options.text_column_names else _unnamed_columns)(table, options)
+        spelled = len(self.columns) > 1 and (options.tree_column_name or has_offsets(table))
+        delimiters = (options.text_column_delimiter, " " if spelled else options.model_delimiter, PARAGRAPH_BREAK)
+        self.delimiter = next(delimiter for delimiter in delimiters if delimiter is not None)
         if twice := [name for name in self.columns if name in table.groups]:
             raise InputError(f"{table.name}: two columns are called {twice[0]!r}. Rename one.")
         self.named_as_pair = tuple(map(name_key, self.columns)) in PAIR_NAMES
@@ -104,7 +144,7 @@ class TextReader:
         if self.pairs and len(self.columns) != 2:
             raise InputError(f"{table.name}: pairs of texts need two columns. Name them with --text_column_names.")
         self.tree_columns = self._tree_columns(options.tree_column_name)
-        self.respelled = 0
+        self.respelled = self.texts = self.quoting = 0
 
     def _tree_columns(self, asked: str | None) -> list[str]:
         found = []
@@ -123,6 +163,8 @@ class TextReader:
 
     def _text(self, row: Row, column: str) -> str:
         value = row[1].get(column, ...)
+        if value is ... and not self.pairs and any(other in row[1] for other in self.columns):
+            return ""  # in JSON, a row may lack its title or its body
         if isinstance(value, list) and all(isinstance(word, str) for word in value):
             value = " ".join(value)
         if value is ... or isinstance(value, list | dict | bytes):
@@ -149,15 +191,20 @@ class TextReader:
 
     def read(self, row: Row) -> Example:
         texts = [self._text(row, column) for column in self.columns]
-        texts = texts if self.pairs else [self.delimiter.join(texts)]
+        starts: tuple[tuple[int, str], ...] = ()
+        if not self.pairs and len(texts) > 1:
+            text, starts = joined(dict(zip(self.columns, texts, strict=True)), self.delimiter)
+            texts = [text]
+        self.texts += 1
+        self.quoting += not self.options.has_patterns and any(map(quotes_a_message, texts))
         trees = [str(row[1].get(column) or "") for column in self.tree_columns]
         try:
             texts = list(map(self._spelled, texts, trees, self.tree_columns)) or texts
         except ValueError as error:
             raise InputError(f"{self.table.name}, row {row[0]}: {error}.") from error
         text_pair, tree, tree_pair = texts[1] if self.pairs else None, *[*trees, None, None][:2]
-        return Example(texts[0], tree=tree, text_pair=text_pair, tree_pair=tree_pair)
+        return Example(texts[0], tree=tree, text_pair=text_pair, tree_pair=tree_pair, column_starts=starts)
 
     def notes(self) -> list[str]:
         note = f"{self.respelled} text(s) are spelled differently in their parses, whose words were used."
-        return [note] if self.respelled else []
+        return [note] * bool(self.respelled) + quotes_note(self.quoting, self.texts)

@@ -15,6 +15,7 @@ from .labelling.unknown_labels import unknown_labels
 from .offsets import CHARACTERS
 from .options import ReadOptions
 from .tables import Row, Table, listed, name_key
+from .titles import PARAGRAPH_BREAK
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Corpus:
     label_columns: list[str]
     notes: list[str] = field(default_factory=list)
     label_order: list[str] = field(default_factory=list)  # where the source gives one
+    text_delimiter: str = PARAGRAPH_BREAK  # what joins the text columns
 
     @property
     def labelled(self) -> bool:
@@ -129,7 +131,7 @@ def make_corpus(table: Table, options: ReadOptions, known: Sequence[str], need_l
     left_out = {number: reasons.get(number, gold.UNLABELLED) for number in texts if number not in examples}
     if left_out and not need_labels:
         table.notes += _counted(left_out, "leave the file without scores") if examples else []
-        return Corpus(table.name, list(texts.values()), reader.columns, [], table.notes)
+        return Corpus(table.name, list(texts.values()), reader.columns, [], table.notes, [], reader.delimiter)
     if not examples and set(left_out.values()) <= {gold.WITHHELD, gold.UNDECIDED}:
         raise InputError(f"{table.name}: its labels are hidden (class -1 or '-').")
     if not examples:
@@ -137,4 +139,4 @@ def make_corpus(table: Table, options: ReadOptions, known: Sequence[str], need_l
     table.notes += _counted(left_out, "were left out")
     if not options.label_column_name:
         table.notes += unused_labels_note(table, rows, [*reader.columns, *table.bookkeeping], columns)
-    return Corpus(table.name, list(examples.values()), reader.columns, columns, table.notes)
+    return Corpus(table.name, list(examples.values()), reader.columns, columns, table.notes, [], reader.delimiter)

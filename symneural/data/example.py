@@ -23,6 +23,7 @@ class Example:
     probabilities: dict[str, float] | None = None  # by label, where the labels are a teacher's
     # Labels of which the row says neither yes nor no. They take no part in its loss or scores. None is in `labels`.
     unknown_labels: tuple[str, ...] = ()
+    column_starts: tuple[tuple[int, str], ...] = ()  # where the text joins several columns: (start, column)
 
     @property
     def blank(self) -> bool:

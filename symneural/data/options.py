@@ -1,6 +1,6 @@
 """The flags that settle how a file is read."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any
 
 
@@ -13,7 +13,7 @@ class ReadOptions:
     """What settles an ambiguous file. Each field is a command-line flag."""
 
     text_column_names: str | None = _option("The text column; several, separated by commas, are joined.")
-    text_column_delimiter: str = _option("What joins several text columns.", " ")
+    text_column_delimiter: str | None = _option("What joins several text columns. By default, an empty line.")
     sentence_pairs: bool | None = _option("Whether two text columns are a pair. By default, if their names say so.")
     label_column_name: str | None = _option(
         "The label column, or several, of labels or of 0 and 1, with commas between."
@@ -30,3 +30,28 @@ class ReadOptions:
         "Whether rows with an empty label cell are left out, or are texts with no label. By default it is inferred."
     )
     span_offsets: str | None = _option("What spans count: characters, utf-16 or graphemes. By default, as their tool.")
+
+
+@dataclass(kw_only=True)
+class ModelReadOptions(ReadOptions):
+    """The flags, and what a model brings along for where they say nothing."""
+
+    # The text columns of its training rows. It is empty if the model has no record, and `None` if it is yet to train.
+    model_columns: list[str] | None
+    model_delimiter: str | None
+    has_patterns: bool  # if so, the user knows of --ignore_pattern
+
+    @classmethod
+    def of(cls, options: ReadOptions, config: Any, *, has_patterns: bool = False) -> "ModelReadOptions":
+        """`config` is a classifier's, or `None` for a new one."""
+        return cls(
+            **{item.name: getattr(options, item.name) for item in fields(ReadOptions)},
+            model_columns=None if config is None else config.text_columns or [],
+            model_delimiter=None if config is None else config.text_column_delimiter,
+            has_patterns=has_patterns or bool(config and config.ignore_pattern),
+        )
+
+
+def for_model(options: ReadOptions) -> ModelReadOptions:
+    """The options with a model's part, which is empty if there is no model."""
+    return options if isinstance(options, ModelReadOptions) else ModelReadOptions.of(options, None)

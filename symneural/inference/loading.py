@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..data import InputError, ReadOptions
+from ..data.options import ModelReadOptions
 from ..runtime import is_export
 
 if TYPE_CHECKING:
@@ -82,7 +83,8 @@ def load_pipeline(name: str, device: str | None = None, **options: Any) -> "Span
         return _load_checkpoint(name, device, options)
 
 
-def read_options_for(config: "SymNeuralConfig", options: ReadOptions) -> ReadOptions:
-    """The options, with what the classifier needs of each row: one text or a pair, and perhaps trees."""
+def read_options_for(config: "SymNeuralConfig", options: ReadOptions, has_patterns: bool = False) -> ReadOptions:
+    """The options, with what the classifier needs of each row: its columns, one text or a pair, perhaps trees."""
     trees = options.tree_column_name or ("auto" if config.needs_trees else None)
+    options = ModelReadOptions.of(options, config, has_patterns=has_patterns)
     return replace(options, sentence_pairs=config.sentence_pairs, tree_column_name=trees)

@@ -59,6 +59,19 @@ def _chunks(examples: Iterable[Example], rows: int, most_characters: int) -> Ite
         yield chunk
 
 
+def _with_columns(example: Example, entry: dict[str, Any]) -> dict[str, Any]:
+    """A result, or an alternative in one, whose spans say in which of the text's columns they start."""
+
+    def named(span: dict[str, Any]) -> dict[str, Any]:
+        started = [column for start, column in example.column_starts if start <= span["start"] < span["end"]]
+        return span | {"column": started[-1]} if started else span
+
+    lists = {name: list(map(named, entry[name])) for name in ("spans", "against", "phrases") if name in entry}
+    if "alternatives" in entry:
+        lists["alternatives"] = [_with_columns(example, other) for other in entry["alternatives"]]
+    return entry | lists
+
+
 def explained(
     pipeline: "SpanExplanationPipeline", examples: Iterable[Example], batch_size: int, **options: Any
 ) -> Iterator[tuple[Example, dict[str, Any]]]:
@@ -66,7 +79,8 @@ def explained(
     processes = getattr(pipeline, "processes", 1)  # each takes its share of a chunk
     for chunk in _chunks(examples, max(_CHUNK_ROWS, batch_size) * processes, _CHUNK_CHARACTERS * processes):
         inputs = [example.item._asdict() for example in chunk]
-        yield from zip(chunk, pipeline(inputs, batch_size=batch_size, **options), strict=True)
+        for example, result in zip(chunk, pipeline(inputs, batch_size=batch_size, **options), strict=True):
+            yield example, _with_columns(example, result) if example.column_starts else result
 
 
 def _plain(value: Any) -> Any:

@@ -34,6 +34,7 @@ class ExportedConfig(LabelSettings):
     """The attributes of the checkpoint's `SymNeuralConfig`."""
 
     ignore = unsure_threshold = None  # older exports lack them
+    ignore_pattern, read_html, text_columns, text_column_delimiter = None, False, None, " "
 
     def __init__(self, values: dict[str, Any]) -> None:
         for name, value in values.items():

@@ -8,8 +8,8 @@ from typing import Any, ClassVar, NoReturn
 from transformers import HfArgumentParser, TrainingArguments
 
 from modeling_symneural.classifier.configuration_symneural import HEADS
-from modeling_symneural.text.ignoring import as_phrases
 from modeling_symneural.text.tokenizing import MAX_TOKENS
+from modeling_symneural.text.unread import as_patterns, as_phrases
 
 from ..data import InputError, ReadOptions
 from .short_help import short_help
@@ -112,10 +112,14 @@ class ClassifierArguments(_ModelArguments):
         "repeated, and adds to the phrases of a classifier that is trained further.",
         action="extend",
     )
+    ignore_pattern: list[str] | None = _flag(
+        "As --ignore, for what a regular expression matches: '^>.*' leaves quoted lines unread.", action="extend"
+    )
 
     def __post_init__(self) -> None:
         try:
             self.ignore = list(as_phrases(self.ignore)) or None
+            self.ignore_pattern = list(as_patterns(self.ignore_pattern)) or None
         except ValueError as error:
             raise InputError(f"--{error}") from error
         if self.max_word_vectors is not None and self.max_word_vectors < 1:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..columns import PAIR_NAMES, TEXT_NAMES, USUAL_NAMES, split_names
 from ..errors import InputError
-from ..options import ReadOptions
+from ..options import ReadOptions, for_model
 from ..tables import Table, name_key
 from ..text_files import TextFile, open_bytes, unpacked_suffix
 from .class_folders import read_class_folders
@@ -23,17 +23,22 @@ _JSON_START = re.compile(r'\[?\s*\{\s*"|\[$|\{$')
 _MARKUP_START = re.compile(r"<\?xml\s|<!doctype html", re.IGNORECASE)
 
 
-def _is_header(line: str) -> bool:
+def _remembered_names(options: ReadOptions) -> list[str]:
+    return [name for name in for_model(options).model_columns or () if not name.isdigit()]
+
+
+def _is_header(line: str, remembered: list[str]) -> bool:
     """A header names a text column, and is not a sentence that happens to hold such a word between commas."""
     titles = [name_key(title.strip('"')) for title in re.split("[,;\t|]", line)]
     names_text = any(set(group) & set(titles) for group in TEXT_NAMES + PAIR_NAMES)
-    return len(titles) > 1 and names_text and max(map(len, titles)) < _MAX_TITLE_CHARACTERS
+    names_models = bool(remembered) and set(titles) >= set(map(name_key, remembered))
+    return len(titles) > 1 and (names_text or names_models) and max(map(len, titles)) < _MAX_TITLE_CHARACTERS
 
 
 def _text_table(file: TextFile, suffix: str, known: set[str], options: ReadOptions, plain_lines: bool) -> Table:
     undeclared = suffix not in (".csv", ".tsv") and not options.delimiter
     first = next((line.strip()[:_FIRST_CHARACTERS] for line in file if line.strip()), "")
-    titled = _is_header(first)
+    titled = _is_header(first, _remembered_names(options))
     if suffix == ".xml" or _MARKUP_START.match(first):
         raise InputError(f"{file.path}: XML and HTML are not read. Save the texts and labels as CSV or JSON Lines.")
     if suffix in (".json", ".jsonl", ".ndjson") or (undeclared and _JSON_START.match(first)):
@@ -58,6 +63,7 @@ def open_table(path: Path, options: ReadOptions, *, plain_lines: bool = False) -
         read_folder = read_aligned_folder if (path / "seq.in").is_file() else read_class_folders
         return read_folder(path, options.encoding)
     asked = split_names(options.text_column_names) + split_names(options.label_column_name)
+    asked += _remembered_names(options)
     known = {*USUAL_NAMES, *map(name_key, asked)}
     suffix = unpacked_suffix(path)
     with open_bytes(path) as stream:

@@ -11,7 +11,6 @@ from transformers import PrinterCallback, TrainerCallback, set_seed
 
 from modeling_symneural.classifier.modeling_symneural import SymNeuralForSequenceClassification
 from modeling_symneural.pipeline.pipeline_span_explanation import SpanExplanationPipeline
-from modeling_symneural.text.ignoring import as_phrases
 
 from ...data import Corpus, Example, InputError
 from ...evaluation.tuning import tune_pipeline
@@ -25,7 +24,7 @@ from ..recipes.head_fitting import fit_head
 from ..recipes.prior_callback import SpanPriorCallback
 from ..storage.saving import naming_failed_writes
 from .held_out import beside_baseline
-from .ignored_phrases import as_read, describe_ignored
+from .ignored_phrases import as_read, describe_ignored, tokenizer_for
 from .novelty import familiarity_of, labelled_by
 from .run import Run, resolve_run
 from .scoring import OWN_METRICS, chance_f1, choose_best_metric, collapse_warning, health, scorer
@@ -57,15 +56,15 @@ def _build_model(run: Run) -> tuple[SymNeuralForSequenceClassification, Any]:
         phrases_file=run.model_args.phrases_file,
         **run.settings,
     )
-    model.config.ignore = list(as_phrases([*as_phrases(model.config.ignore), *(run.model_args.ignore or ())])) or None
+    tokenizer = tokenizer_for(model.config, tokenizer)
     if "train" in run.corpora:
         if not run.model_args.word_vectors:  # a file of vectors is the user's own choice of words
             require_readable(
                 model.config.backbone_config, tokenizer, [row.text for row in run.corpora["train"].examples]
             )
         model.familiarity = None  # `_note_familiar_texts` follows training
-        if model.config.ignore:
-            say(run.args, describe_ignored(run.corpora["train"].examples, model.config.ignore))
+        if run.unread.ignore or run.unread.ignore_pattern:
+            say(run.args, describe_ignored(run.corpora["train"].examples, run.unread))
     elif model.config.familiarity_shapes:
         model.familiarity = SymNeuralForSequenceClassification.from_pretrained(run.start.name).familiarity
     if run.recipe.tunes_encoder:
@@ -97,7 +96,7 @@ def _make_trainer(run: Run, model: SymNeuralForSequenceClassification, tokenizer
     if train := run.corpora.get("train"):
         on_spans = run.data_args.train_on_spans
         examples = train.examples + run.neutral + (repeats(train.examples) if on_spans else [])
-        examples = as_read(examples, model.config.ignore)
+        examples = as_read(examples, run.unread)
         train_rows = LabelledRows(examples, tokenizer, label2id, max_length, on_spans, run.task.multi_label)
         if run.model_args.class_weights:
             train_rows.balance()
@@ -111,7 +110,7 @@ def _make_trainer(run: Run, model: SymNeuralForSequenceClassification, tokenizer
         if train_rows.truncated:
             say(args, f"{train_rows.truncated} training text(s) were cut after {max_length} tokens.")
     if held_out := run.corpora.get("eval"):
-        examples = as_read(held_out.examples, model.config.ignore)
+        examples = as_read(held_out.examples, run.unread)
         eval_rows = LabelledRows(examples, tokenizer, label2id, max_length, multi_label=run.task.multi_label)
     choose_best_metric(args, run.data_args.metric_name, score, run.corpora)
     if args.num_train_epochs < 0:
@@ -129,7 +128,7 @@ def _make_trainer(run: Run, model: SymNeuralForSequenceClassification, tokenizer
         "score": score,
     }
     if run.rehearse:
-        texts = rehearsal_texts(as_read(run.rehearsed, model.config.ignore), tokenizer, max_length, args.seed)
+        texts = rehearsal_texts(as_read(run.rehearsed, run.unread), tokenizer, max_length, args.seed)
         return RehearsingTrainer(model, args, texts, **shared)
     prior = SpanPriorCallback() if run.model_args.ramp_priors else SpanPriorCallback(0, 0)
     return ClassificationTrainer(model, args, callbacks=[prior], **shared)
@@ -215,7 +214,7 @@ def _score_held_out(run: Run, trainer: ClassificationTrainer, tune: bool) -> dic
         metrics |= _tune(trainer, run.corpora["eval"]) if tune else {}
     if "train" not in run.corpora:
         return metrics
-    line, baseline = beside_baseline(run.corpora, run.task, metrics)
+    line, baseline = beside_baseline(run.corpora, run.task, metrics, run.unread)
     if line:
         say(run.args, line)
     return metrics | baseline

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 from modeling_symneural.heads.limits import MAX_PERMUTATION_LABELS
+from modeling_symneural.text.unread import Unread
 
 from ...data import Corpus, Example, InputError
 from ...data.duplicates import overlap_warning
+from ...data.options import ModelReadOptions
 from ...data.splitting import first_training_rows
 from ...rendering.plain import describe_corpus
 from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTrainingArguments
@@ -20,7 +23,7 @@ from ..storage.output_folder import prepare_output
 from ..teaching.taught_rows import read_unlabelled, with_taught_rows
 from ..teaching.teacher import Teacher, find_teacher
 from .held_out import split_off
-from .ignored_phrases import as_read
+from .ignored_phrases import as_read, choose_unread
 from .span_rows import check_spans, describe_spans
 from .task import (
     Source,
@@ -61,6 +64,10 @@ class Run:
     teacher: Teacher | None = None
     rehearse: bool = False
     rehearsed: Sequence[Example] = ()
+
+    @property
+    def unread(self) -> Unread:
+        return Unread.of(SimpleNamespace(**self.settings))
 
     @property
     def gives_reasons(self) -> bool:
@@ -123,7 +130,7 @@ def _with_held_out(run: Run) -> Run:
         raise InputError("--validation_split needs training rows, and takes the place of other held-out data.")
     unasked = run.gives_reasons and not run.rehearse and run.data_args.tune is not False
     if train is not None and "eval" not in run.corpora and (share or unasked):
-        train, held = split_off(train, run.task, share, run.data_args.train_on_spans)
+        train, held = split_off(train, run.task, share, run.data_args.train_on_spans, run.unread)
         if held is not None:
             run = replace(run, corpora=run.corpora | {"train": train, "eval": held})
             say(run.args, f"{len(held.examples)} of the rows are held out. --validation_split 0 trains on all.")
@@ -139,7 +146,8 @@ def _warn(run: Run) -> None:
     """Of what the user should know before training starts."""
     train = run.corpora["train"]
     others = [corpus for role, corpus in run.corpora.items() if role != "train" and corpus.labelled]
-    messages = [overlap_warning(train.examples, corpus.examples, corpus.name) for corpus in others]
+    read = as_read(train.examples, run.unread)
+    messages = [overlap_warning(read, as_read(corpus.examples, run.unread), corpus.name) for corpus in others]
     messages += [f"{name} has no effect in this recipe. See --recipe." for name in run.recipe.unused]
     messages += loss_warnings(run) if run.start.classifier else [rare_labels_warning(train)]
     for message in filter(None, messages):
@@ -174,8 +182,11 @@ def resolve_run(
         tree_column_name=data_args.tree_column_name or ("auto" if needs_trees else None),
         sentence_pairs=data_args.sentence_pairs if training else start.config.sentence_pairs,
     )
-    known = start.classifier.class_names if start.classifier else []
-    corpora = read_splits(data_args, args.do_predict, known + (teacher.labels if teacher else []), own_parser, given)
+    unread = choose_unread(start, model_args, overrides, bool(data_args.tree_column_name))
+    known = list(start.classifier.class_names) if start.classifier else []
+    options = ModelReadOptions.of(data_args, start.classifier, has_patterns=bool(unread.ignore_pattern))
+    known += teacher.labels if teacher else []
+    corpora = read_splits(data_args, args.do_predict, known, own_parser, given, options)
     if not training:
         corpora.pop("train", None)
     if args.do_predict and "predict" not in corpora:
@@ -193,10 +204,12 @@ def resolve_run(
         leave_out_strays(train)
     own_texts = teacher is None and bool(data_args.unlabelled_file or given.get("unlabelled"))
     task, changes = _choose_task(start, train, model_args, data_args.nothing_label, own_texts)
-    settings = {"nothing_label": task.nothing_label, **overrides}
+    settings = {"nothing_label": task.nothing_label, **overrides, **unread.settings()}
     if train:
         train.examples = first_training_rows(train.name, train.examples, data_args.max_train_samples)
         settings |= {"sentence_pairs": train.pairs, "given_trees": bool(data_args.tree_column_name) and not own_parser}
+        if data_args.text_column_names or not options.model_columns:
+            settings |= {"text_columns": train.text_columns, "text_column_delimiter": train.text_delimiter}
         if train.pairs and settings.setdefault("head", "root") != "root":
             raise InputError(
                 "Pairs of texts take --head root. To join the two texts instead, pass --sentence_pairs false."
@@ -204,7 +217,7 @@ def resolve_run(
     flags = settings | ({} if model_args.ramp_priors else {"ramp_priors": False})
     recipe = Recipe()
     if train:
-        read = replace(train, examples=as_read(train.examples, model_args.ignore))
+        read = replace(train, examples=as_read(train.examples, unread))
         recipe = choose_recipe(start, read, task, flags, model_args.recipe)
     settings = recipe.settings | settings
     settings |= {name: value for name, value in recipe.settings.items() if name == "objective"}  # it has read the flag

@@ -13,6 +13,7 @@ import torch
 from modeling_symneural.text.tokenizing import given_split_rows, tokenize
 
 from ...data import Corpus, Example, InputError, ReadOptions, read_corpus, read_dataset, read_texts
+from ...data.options import for_model
 from ...data.splitting import lost_labels
 from ...data.tables import name_key
 from ...data.weights import weight_of
@@ -138,16 +139,17 @@ def read_splits(
     known: Sequence[str],
     own_parser: bool,
     given: Mapping[str, Source] | None = None,
+    options: ReadOptions | None = None,
 ) -> dict[str, Corpus]:
     """Those of "train", "eval" and "predict" that are `given` or that the flags name, all read before any training.
 
     The training split comes whole, as all its rows decide the labels and the task type. A model that learns its
-    `own_parser` from given trees is scored without them.
+    `own_parser` from given trees is scored without them. `options` take the place of those in `data`.
     """
     sources = _sources(data, predict) | dict(given or {})
-    corpora, pairs = {}, data.sentence_pairs
+    corpora, pairs, options = {}, data.sentence_pairs, for_model(options or data)
     if "train" in sources:
-        train = corpora["train"] = _read(sources["train"], data, known, need_labels=True)
+        train = corpora["train"] = _read(sources["train"], options, known, need_labels=True)
         if blank := sum(example.blank for example in train.examples):
             # They teach nothing, and a row of totals would bring a label of its own.
             train.examples = [example for example in train.examples if not example.blank]
@@ -158,7 +160,8 @@ def read_splits(
             random.Random(data.shuffle_seed).shuffle(train.examples)
         train.label_order = list(train.label_counts())
         known, pairs = [*known, *train.label_order], train.pairs
-    held_out = replace(data, sentence_pairs=pairs, tree_column_name=None if own_parser else data.tree_column_name)
+        options = replace(options, model_columns=train.text_columns, model_delimiter=train.text_delimiter)
+    held_out = replace(options, sentence_pairs=pairs, tree_column_name=None if own_parser else data.tree_column_name)
     for role, limit in (("eval", data.max_eval_samples), ("predict", data.max_predict_samples)):
         if role in sources:
             corpora[role] = _read(sources[role], held_out, known, need_labels=role == "eval")

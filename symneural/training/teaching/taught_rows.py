@@ -60,7 +60,9 @@ def with_taught_rows(
     rows = [_taught(example, teacher, row) for example, row in zip(texts.examples, answers, strict=True)]
     notes = [*texts.notes, f"{len(rows)} row(s) of {texts.name} are model-labelled, by {teacher.name}."]
     if labelled is None:
-        return Corpus(texts.name, rows, texts.text_columns, ["the teacher's"], notes, list(teacher.labels))
+        return Corpus(
+            texts.name, rows, texts.text_columns, ["the teacher's"], notes, list(teacher.labels), texts.text_delimiter
+        )
     return replace(
         labelled, examples=labelled.examples + rows, notes=labelled.notes + notes, label_order=list(teacher.labels)
     )
