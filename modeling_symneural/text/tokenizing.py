@@ -51,10 +51,9 @@ def tokenize(
     limit = max_length * _CHARACTERS_PER_TOKEN
     columns = [[item.text for item in items], *([seconds] if seconds else [])]
     may_cut = truncation not in (False, "do_not_truncate")
+    encode = getattr(tokenizer, "verbatim", tokenizer)  # callers have taken out what is unread
     with _TOKENIZER_LOCK:
-        encoded = getattr(
-            tokenizer, "verbatim", tokenizer
-        )(  # callers have taken out what is unread
+        encoded = encode(
             *([_SURROGATE.sub("\ufffd", text[:limit]) for text in texts] for texts in columns),
             truncation=truncation if may_cut else True,
             max_length=max_length,

@@ -7,7 +7,7 @@ from .example import Example
 from .options import ModelReadOptions, ReadOptions, for_model
 from .quoted_replies import quotes_a_message, quotes_note
 from .tables import Row, Table, listed, name_key
-from .titles import PARAGRAPH_BREAK, has_offsets, joined, title_column
+from .titles import PARAGRAPH_BREAK, has_offsets, joined, mostly_repeats, title_column
 
 # In each group the first name wins; two names of a later group are ambiguous.
 TEXT_NAMES = (
@@ -30,6 +30,7 @@ PAIR_NAMES = (
 USUAL_NAMES = frozenset(name for group in TEXT_NAMES + LABEL_NAMES + PAIR_NAMES for name in group)
 
 _USUAL_TEXT_NAMES = frozenset(name for group in TEXT_NAMES + PAIR_NAMES for name in group)
+_BODY_NAMES = ("description", "abstract", "selftext")  # texts only beside a title
 _TEXT_TO_LABEL_WORDS = 2  # of two nameless columns, the text is the one with at least this many times the words
 
 
@@ -108,8 +109,8 @@ def _tracker_columns(table: Table) -> list[str]:
     columns = {name_key(column): column for column in table.columns}
     if {"issue key", "summary"} <= columns.keys():
         return [columns.get("description", columns["summary"])]
-    described = "description" in columns and _USUAL_TEXT_NAMES.isdisjoint(columns) and title_column(table, ())
-    return [columns["description"]] if described else []
+    bodies = [columns[name] for name in _BODY_NAMES if name in columns and title_column(table, name)]
+    return bodies if len(bodies) == 1 and _USUAL_TEXT_NAMES.isdisjoint(columns) else []
 
 
 def _unnamed_columns(table: Table, options: ModelReadOptions) -> list[str]:
@@ -118,9 +119,10 @@ def _unnamed_columns(table: Table, options: ModelReadOptions) -> list[str]:
     found = remembered or ([] if options.sentence_pairs else _tracker_columns(table)) or _text_columns(table, options)
     labels = choose(table, options.label_column_name, (), "--label_column_name")
     paired = options.sentence_pairs or tuple(map(name_key, found)) in PAIR_NAMES
-    if not paired and len(found) == 1 and (title := title_column(table, [*found, *labels])):
-        if remembered or options.model_columns == [] or options.tree_column_name or has_offsets(table):
-            table.notes.append(f"The column {title!r} was not read (see --text_column_names).")
+    if not paired and len(found) == 1 and (title := title_column(table, found[0], [*found, *labels])):
+        settled = remembered or options.model_columns == [] or options.tree_column_name
+        if settled or has_offsets(table) or mostly_repeats(table, title):
+            table.notes.append(f"The column {title!r} was not read as text (see --text_column_names).")
         else:
             found = [title, *found]
     if not paired and len(found) > 1:

@@ -16,14 +16,18 @@ def has_offsets(table: Table) -> bool:
     return any(holds_spans(cell) for row in table.head() for cell in row.values())
 
 
-def title_column(table: Table, taken: Sequence[str]) -> str | None:
-    """One with a usual name, unless its cells repeat, as do a product's title and a subject that is a class."""
+def title_column(table: Table, text_column: str, taken: Sequence[str] = ()) -> str | None:
+    """One with a usual name, which may start as the text's does: `review_title` beside `review`."""
     columns = {name_key(column): column for column in table.columns if column not in (*taken, *table.groups)}
-    for column in (columns[name] for name in TITLE_NAMES if name in columns):
-        cells = [cell for row in table.head() if isinstance(cell := row.get(column), str) and cell.strip()]
-        if 2 * len(set(cells)) > len(cells):
-            return column
-    return None
+    prefixes = ("", f"{name_key(text_column)}_", f"{name_key(text_column)} ")
+    names = (prefix + name for name in TITLE_NAMES for prefix in prefixes)
+    return next((columns[name] for name in names if name in columns), None)
+
+
+def mostly_repeats(table: Table, column: str) -> bool:
+    """As do a product's title, and a subject that is a class."""
+    cells = [cell for row in table.head() if isinstance(cell := row.get(column), str) and cell.strip()]
+    return 2 * len(set(cells)) <= len(cells)
 
 
 def joined(cells: dict[str, str], delimiter: str) -> tuple[str, tuple[tuple[int, str], ...]]:

@@ -36,7 +36,7 @@ def test_a_qualtrics_workbook_has_two_headers(tmp_path):
 def test_a_questions_checkboxes_are_its_labels():
     path = CASES / "surveymonkey_checkboxes.csv"
     for corpus in (read_data(path), read_data(pd.read_csv(path))):
-        assert corpus.label_counts() == {"Parking": 2, "Price": 3, "Staff": 3}
+        assert corpus.label_counts() == {"Parking": 2, "Price": 3, "Staff": 3} and len(corpus.notes) == 1
 
 
 def test_a_survey_with_more_answers_than_titles(tmp_path):

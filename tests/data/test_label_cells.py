@@ -42,6 +42,9 @@ def test_exported_labels(name, counts):
         (["|a|", "|a|b|"], {"a", "b"}),
         (["a", "a;b (c (d; e); f)", "x, y;a"], {"a", "b (c (d; e); f)", "x, y"}),
         (["c", "c#", "c# basics", "c#,c"], {"c", "c#", "c# basics"}),
+        (["a", "b", "a # b"], {"a", "b"}),
+        (["<a><b>", "c"], {"a", "b", "c"}),
+        (["1.1", "1.2", "1.1", "1.2"], {"1.1", "1.2"}),
         (["<18", "18-65", ">65"], {"<18", "18-65", ">65"}),
         (["3", "3.5", "4.5"], {"3", "3.5", "4.5"}),
     ],
@@ -60,6 +63,8 @@ def test_a_models_label_stays_whole_among_others(read):
         (["Kitchen", "Kitchen, bath"], "row 3: is 'Kitchen, bath' one label or several"),
         (["a", "b", "a;b", "a,b"], "row 5: 'a,b' joins labels with ',', and other rows do with ';'"),
         (["0", "0.5", "1"], "row 3: the column holds scores"),
+        (["83%", "17%", "83%"], "row 2: the column holds scores"),
+        (["2.4", "3.8", "4.2"], "row 2: the column holds scores"),
         (["2.333", "4"], "row 2: the column holds scores"),
     ],
 )
@@ -67,13 +72,6 @@ def test_a_flag_settles_what_is_unclear(read, cells, message):
     with pytest.raises(InputError, match=f"{message}.*--label_delimiter"):
         read(column(*cells))
     assert labels(read(column(*cells), label_delimiter="none")) == [(cell,) for cell in cells]
-
-
-def test_scores_and_rival_columns_are_refused():
-    with pytest.raises(InputError, match="scores such as 0.83"):
-        read_case("vote_shares.csv")
-    with pytest.raises(InputError, match="Target and Stance.*--label_column_name"):
-        read_case("stance_target.csv")
 
 
 def test_several_columns_of_labels(read):

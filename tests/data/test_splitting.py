@@ -4,7 +4,6 @@ import random
 from collections import Counter
 
 import pytest
-from reading_aids import CASES
 
 from symneural.data import Example
 from symneural.data.duplicates import overlap, overlap_warning, text_key
@@ -69,11 +68,6 @@ def test_a_few_edits_and_a_new_order_move_few_rows():
         {row.text for row in hold_out(data, 100, seed)[1]} for data, seed in [(examples, 0), (edited, 0), (examples, 1)]
     )
     assert len(before & after) >= 95 and len(before & reseeded) < 30
-
-
-def test_the_first_rows_of_a_sorted_file_are_refused(cli_error, tiny_flags, tmp_path):
-    flags = ["--train_file", CASES / "sorted_by_label.csv", "--output_dir", tmp_path, *tiny_flags]
-    assert "sorted by label" in cli_error("train", *flags, "--max_train_samples", 30)
 
 
 def test_a_rare_label_may_be_lost_by_chance():

@@ -31,6 +31,8 @@ def test_a_title_and_a_body_are_two_paragraphs():
     [
         ("Summary,Issue key,Description,Comment,Comment,Labels\nx,A-1,y,z,z,a\n", ["Summary", "Description"]),
         ("Subject,Description,label\nx,y,a\n", ["Subject", "Description"]),
+        ("title,abstract,label\nx,y,a\n", ["title", "abstract"]),
+        ("product_title,review_title,review,label\nw,x,y,a\n", ["review_title", "review"]),
         ("title,review,label\nJaws,x,a\nJaws,y,b\n", ["review"]),
         ("text,subject\nw,maths\nx,maths\ny,art\nz,art\n", ["text"]),
         ("title,premise,hypothesis,label\nt,x,y,a\n", ["premise", "hypothesis"]),
@@ -38,6 +40,10 @@ def test_a_title_and_a_body_are_two_paragraphs():
 )
 def test_which_columns_are_read(read, content, columns):
     assert read("a.csv", content).text_columns == columns
+
+
+def test_a_title_that_repeats_is_left_with_a_note(read):
+    assert "'title' was not read" in read("a.csv", "title,review,label\nJaws,x,a\nJaws,y,b\n").notes[0]
 
 
 def test_jiras_export_needs_no_flag():

@@ -10,7 +10,8 @@ import pytest
 import torch
 from huggingface_hub import ModelCard
 from stub_hub import stub_hub
-from tiny import TEXTS, assert_results_close, backbone_config, classifier, make_tokenizer
+from tiny import TEXTS as PLAIN_TEXTS
+from tiny import assert_results_close, backbone_config, classifier, make_tokenizer
 from transformers import (
     AutoConfig,
     AutoModelForPreTraining,
@@ -23,6 +24,7 @@ from modeling_symneural.hub.checkpoint_base import FORMAT_VERSION
 from modeling_symneural.hub.model_card import LOWEST_TRANSFORMERS
 
 FIXTURES = Path(__file__).parents[1] / "checkpoints"
+TEXTS = [*PLAIN_TEXTS, "<p>play&#32;jazz</p>"]
 WITHOUT_THE_PACKAGE = """
 import json, sys
 for name in ("modeling_symneural", "symneural", "datasets", "evaluate", "openpyxl"):

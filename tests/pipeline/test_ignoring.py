@@ -22,7 +22,7 @@ from symneural.training.runs.ignored_phrases import as_read
 from symneural.training.runs.task import Task
 
 SIGNATURE = "Sent from my iPhone"
-QUOTES = "^(>|On .* wrote:).*"
+QUOTES = "^(>|On .* wrote:).*|^-+ ?Original Message(?s:.*)"
 CASES = Path(__file__).parents[1] / "data/cases"
 
 
@@ -158,6 +158,11 @@ def test_quoted_replies_get_a_note_whose_pattern_leaves_them_unread(trained, cap
     (plain, quoting), notes = explain("--ignore_pattern", QUOTES)
     assert_results_close(quoting, plain)
     assert "quote" not in notes
+
+
+def test_that_pattern_leaves_outlooks_quote_unread():
+    text = "Will it rain?\r\n\r\n-----Original Message-----\r\nFrom: Support\r\nYour taxi is booked."
+    assert Shortened.of(text, Unread((), (QUOTES,))).text == "Will it rain?"
 
 
 def test_a_bad_pattern_is_refused_before_any_work(cli_error):

@@ -87,6 +87,7 @@ def grid_table(
     keys = list(map(name_key, titles))
     doubtful = header and known.isdisjoint(keys)
     needed = max((number for number, title in enumerate(titles, 1) if title or not header), default=0)
+    named_below = header and bool(head) and is_second_header(titles, head[0][1])
 
     def records() -> Iterator[Row]:
         strays = []
@@ -99,7 +100,7 @@ def grid_table(
             if header and name_key(cells[0] or "") == keys[0] and [name_key(cell or "") for cell in cells] == keys:
                 notes.append(f"Row {number} repeats the header and was skipped.")
                 continue
-            if filled(cells[needed:]):
+            if filled(cells[needed:]) and not named_below:
                 strays.append(number)
             yield number, dict(zip(columns, chain(cells, [None] * len(columns)), strict=False))
         if strays:

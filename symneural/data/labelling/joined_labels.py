@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..tables import name_key
 from .labels import label_name
 
-_SEPARATORS = "|;,#"  # the rarer in a name, the earlier; "#" only before a word, unlike in C#
+_SEPARATORS = "|;,#"  # the rarer in a name, the earlier
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|（[^（）]*）")
 _BRACKET_DEPTH = 3
 _TAGS = re.compile(r"(\s*<[^<>]+>)+")
@@ -21,7 +21,8 @@ def _parts(cell: str, separator: str) -> list[str]:
     masked = cell
     for _ in range(_BRACKET_DEPTH):
         masked = _BRACKETS.sub(lambda found: "\0" * len(found[0]), masked)
-    cuts = [found.start() for found in re.finditer(re.escape(separator) + r"(?=\w)" * (separator == "#"), masked)]
+    mark = r"(?<!\w)#|#(?=\w)" if separator == "#" else re.escape(separator)  # C# ends with one
+    cuts = [found.start() for found in re.finditer(mark, masked)]
     parts = (cell[start + len(separator) : end] for start, end in pairwise([-len(separator), *cuts, len(cell)]))
     return [part for part in parts if part.strip()]
 
@@ -95,8 +96,9 @@ def label_splitter(
     """
     rows, places = Counter(cell for _, cell in cells), {cell: place for place, cell in reversed(cells)}
     keys, split = set(map(name_key, known)), dict[str, list[str]]()
-    if delimiter is None and all(map(_TAGS.fullmatch, rows)):
-        split = {cell: list(map(label_name, re.findall("<([^>]+)>", cell))) for cell in rows}
+    tags = {cell: list(map(label_name, re.findall("<([^>]+)>", cell))) for cell in rows if _TAGS.fullmatch(cell)}
+    if delimiter is None and (len(tags) == len(rows) or any(len(names) > 1 for names in tags.values())):
+        split = tags
     elif delimiter is None and not any("," in key and _DECIMAL_COMMA.fullmatch(key) for key in keys):
         if not plural and all(map(_DECIMAL_COMMA.fullmatch, rows)):  # 3,5 is three and a half in much of the world
             for cell in rows:

@@ -16,8 +16,7 @@ Cell = list[str] | str  # labels, or a string that may still hold separators; ""
 
 _SHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL)!)")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?|true|false", re.IGNORECASE)
-_DECIMAL = re.compile(r"-?(\d*\.)?\d+(e-\d+)?", re.IGNORECASE)
-_LONG_FRACTION = re.compile(r"\.\d{3}")
+_SCORE = re.compile(r"[-+]?(\d*\.)?\d+(e[-+]\d+)?%?", re.IGNORECASE)
 _MANY_CLASSES = 20
 _FRACTION = re.compile(r"0\.\d+|\d(\.\d+)?e-\d+")
 _ALWAYS_MISSING = {"NaN", "<NA>"}
@@ -74,16 +73,18 @@ def _are_vectors(cells: list[Cell], places: Sequence[str]) -> bool:
 
 
 def _refuse_scores(cells: list[Cell], places: Sequence[str], known: Sequence[str]) -> None:
-    """Fractions are classes only if they are few, short and not all shares, as 3.5 stars or the codes 1.1 and 1.2."""
-    names = {cell: place for cell, place in zip(cells, places, strict=True) if isinstance(cell, str) and cell}
-    if not all(map(_DECIMAL.fullmatch, names)):
+    """Fractions are classes only if they are few, recur and are not all shares, as the codes 1.1 and 1.2, or halves."""
+    names = [cell for cell in cells if isinstance(cell, str) and cell]
+    if not all(map(_SCORE.fullmatch, names)):
         return
-    fractions = [name for name in names if not float(name).is_integer() and name not in known]
-    shares = all(abs(float(name)) <= 1 for name in names)
-    if fractions and (shares or len(names) > _MANY_CLASSES or any(map(_LONG_FRACTION.search, fractions))):
+    values = {name: float(name.rstrip("%")) / (100 if "%" in name else 1) for name in names}
+    fractions = [name for name, value in values.items() if value % 1 and name not in known]
+    shares, halves = all(abs(x) <= 1 for x in values.values()), not any(x % 0.5 for x in values.values())
+    varied = len(values) > (_MANY_CLASSES if halves or known else min(_MANY_CLASSES, len(names) / 2))
+    if fractions and (shares or varied or any(len(name.partition(".")[2]) > 2 for name in fractions)):
         raise InputError(
-            f"{names[fractions[0]]}: the column holds scores such as {fractions[0]}, not labels. Turn them into "
-            "classes, or pass --label_delimiter none if each number is one."
+            f"{places[cells.index(fractions[0])]}: the column holds scores such as {fractions[0]}, not labels. Turn "
+            "them into classes, or pass --label_delimiter none if each number is one."
         )
 
 
@@ -106,10 +107,3 @@ def read_label_cells(
     strings = [(place, value) for place, value in zip(places, values, strict=True) if isinstance(value, str) and value]
     split = label_splitter(strings, delimiter, known, notes, plural)
     return [None if x == "" else list(filter(None, x if isinstance(x, list) else split(x))) for x in values]
-
-
-def parse_label_cells(
-    cells: Sequence[tuple[str, Any]], delimiter: str | None, known: Sequence[str], notes: list[str]
-) -> list[list[str]]:
-    """As `read_label_cells`, with no labels for an empty cell."""
-    return [labels or [] for labels in read_label_cells(cells, delimiter, known, notes, plural=False)]
