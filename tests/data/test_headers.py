@@ -39,6 +39,13 @@ def test_a_questions_checkboxes_are_its_labels():
         assert corpus.label_counts() == {"Parking": 2, "Price": 3, "Staff": 3} and len(corpus.notes) == 1
 
 
+def test_checkboxes_in_a_workbook_or_with_a_retyped_cell(tmp_path):
+    content = (CASES / "surveymonkey_checkboxes.csv").read_text()
+    book = workbook([[cell or None for cell in row] for row in csv.reader(io.StringIO(content))])
+    for name, written in [("a.xlsx", book), ("a.csv", content.replace("much,Price", "much,price "))]:
+        assert read_written(tmp_path, name, written).label_counts() == {"Parking": 2, "Price": 3, "Staff": 3}
+
+
 def test_a_survey_with_more_answers_than_titles(tmp_path):
     content = (
         "Respondent ID,Collector ID,Why?,What was it about?,,,\n"

@@ -83,11 +83,13 @@ def grid_table(
     else:
         widths = Counter(len(cells) for _, cells in head)
         titles = [""] * (max(widths) if ragged else widths.most_common(1)[0][0])
+    named_below = header and bool(head) and is_second_header(titles, head[0][1])
+    if named_below:  # a sheet's row ends with its last title
+        titles += [""] * (len(head[0][1]) - len(titles))
     columns, groups = told_apart(title or str(number) for number, title in enumerate(titles, 1))
     keys = list(map(name_key, titles))
     doubtful = header and known.isdisjoint(keys)
     needed = max((number for number, title in enumerate(titles, 1) if title or not header), default=0)
-    named_below = header and bool(head) and is_second_header(titles, head[0][1])
 
     def records() -> Iterator[Row]:
         strays = []

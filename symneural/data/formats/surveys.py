@@ -8,7 +8,7 @@ from typing import Any
 from ..tables import Table, name_key, told_apart
 
 _IMPORT_ID = re.compile(r"""\{["']ImportId["']: ?["']([^"']*)""")
-_OPEN_ENDED, _OTHER = "open-ended response", "other (please specify)"
+_OPEN_ENDED, _OTHER = "openendedresponse", "other(pleasespecify)"
 _UNTITLED = re.compile(r"\d+|Unnamed: \d+")  # by us, and by pandas
 _MONKEY_COLUMNS = (
     "respondentid", "collectorid", "startdate", "enddate", "ipaddress", "emailaddress", "firstname", "lastname",
@@ -17,7 +17,7 @@ _MONKEY_COLUMNS = (
 
 
 def _letters(cell: Any) -> str:
-    return name_key(cell or "").replace(" ", "")
+    return re.sub("[ -]", "", name_key(cell or ""))
 
 
 def _is_of_qualtrics(titles: Sequence[Any], below: Sequence[Any]) -> bool:
@@ -28,7 +28,7 @@ def _is_of_qualtrics(titles: Sequence[Any], below: Sequence[Any]) -> bool:
 
 def _is_of_survey_monkey(titles: Sequence[Any], below: Sequence[Any]) -> bool:
     no_ids = list(map(_letters, [*titles[:2], *below[:2]])) == [*_MONKEY_COLUMNS[:2], "", ""]
-    return no_ids or any(isinstance(cell, str) and name_key(cell) == _OPEN_ENDED for cell in below)
+    return no_ids or any(_letters(cell) == _OPEN_ENDED for cell in below)
 
 
 def is_second_header(titles: Sequence[Any], below: Sequence[Any]) -> bool:
@@ -52,8 +52,9 @@ def _name_choices(table: Table, choices: dict[str, Any], rows: list[dict[str, An
     names: dict[str, str] = {}
     for columns in (columns for columns in questions if len(columns) > 1):
         names |= zip(columns, told_apart(f"{columns[0]} - {choices[column]}" for column in columns)[0], strict=True)
-        closed = [column for column in columns if name_key(choices[column]) != _OTHER]
-        if boxes := [c for c in closed if all(row.get(c) in (None, "", choices[c]) for row in rows)]:
+        answers = {column: {_letters(row.get(column)) for row in rows} - {""} for column in columns}
+        if ticked := [column for column in columns if _letters(choices[column]) in answers[column]]:
+            boxes = (c for c in columns if c in ticked or not (answers[c] or _letters(choices[c]) == _OTHER))
             table.groups[columns[0]] = [names[column] for column in boxes]
     return names
 
@@ -75,7 +76,7 @@ def without_survey_headers(table: Table) -> Table:
         tool, count = "SurveyMonkey", 1
         table.bookkeeping = tuple(column for column in table.columns if _letters(column) in _MONKEY_COLUMNS)
         names = _name_choices(table, rows[0], rows[1:])
-        table.free_text = [names.get(name, name) for name, cell in rows[0].items() if name_key(cell) == _OPEN_ENDED]
+        table.free_text = [names.get(name, name) for name, cell in rows[0].items() if _letters(cell) == _OPEN_ENDED]
         table.columns = [names.get(column, column) for column in table.columns]
         table.rows = ((n, {names.get(column, column): cell for column, cell in row.items()}) for n, row in table.rows)
     if count:
