@@ -66,7 +66,7 @@ def _with_columns(example: Example, entry: dict[str, Any]) -> dict[str, Any]:
         started = [column for start, column in example.column_starts if start <= span["start"] < span["end"]]
         return span | {"column": started[-1]} if started else span
 
-    lists = {name: list(map(named, entry[name])) for name in ("spans", "against", "phrases") if name in entry}
+    lists = {name: list(map(named, spans)) for name, spans in entry.items() if name in ("spans", "against", "phrases")}
     if "alternatives" in entry:
         lists["alternatives"] = [_with_columns(example, other) for other in entry["alternatives"]]
     return entry | lists

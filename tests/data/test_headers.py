@@ -46,6 +46,11 @@ def test_checkboxes_in_a_workbook_or_with_a_retyped_cell(tmp_path):
         assert read_written(tmp_path, name, written).label_counts() == {"Parking": 2, "Price": 3, "Staff": 3}
 
 
+def test_a_column_that_never_holds_its_choice_gets_a_note(tmp_path):
+    content = (CASES / "surveymonkey_checkboxes.csv").read_text().replace("Staff,Parking", "Staff,Remarks")
+    assert "no checkboxes: Topics - Remarks" in read_written(tmp_path, "a.csv", content).notes[0]
+
+
 def test_a_survey_with_more_answers_than_titles(tmp_path):
     content = (
         "Respondent ID,Collector ID,Why?,What was it about?,,,\n"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from ..tables import Table, name_key, told_apart
+from ..tables import Table, listed, name_key, told_apart
 
 _IMPORT_ID = re.compile(r"""\{["']ImportId["']: ?["']([^"']*)""")
 _OPEN_ENDED, _OTHER = "openendedresponse", "other(pleasespecify)"
@@ -56,6 +56,8 @@ def _name_choices(table: Table, choices: dict[str, Any], rows: list[dict[str, An
         if ticked := [column for column in columns if _letters(choices[column]) in answers[column]]:
             boxes = (c for c in columns if c in ticked or not (answers[c] or _letters(choices[c]) == _OTHER))
             table.groups[columns[0]] = [names[column] for column in boxes]
+            if others := [names[column] for column in columns if answers[column] and column not in ticked]:
+                table.notes.append(f"These columns of {columns[0]!r} are no checkboxes: {listed(others)}.")
     return names
 
 
