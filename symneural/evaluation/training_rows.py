@@ -13,7 +13,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from modeling_symneural.text.ignoring import as_phrases, without_phrases
+from modeling_symneural.text.ignoring import without_unread
+from modeling_symneural.text.unread import Unread
 
 from ..data import Example, InputError
 from ..data.duplicates import text_key
@@ -26,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 def key_as_read(config: Any, example: Example) -> str:
     """What the texts have in common that the model reads as one."""
-    item, _ = without_phrases(example.item, as_phrases(config.ignore))
+    item, _ = without_unread(example.item, Unread.of(config))
     return text_key(replace(example, text=item.text, text_pair=item.text_pair))
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from symneural.data import Example
 from symneural.data.duplicates import overlap, overlap_warning, text_key
-from symneural.data.splitting import hold_out
+from symneural.data.splitting import hold_out, lost_labels
 
 
 def rows(**counts):
@@ -68,3 +68,8 @@ def test_a_few_edits_and_a_new_order_move_few_rows():
         {row.text for row in hold_out(data, 100, seed)[1]} for data, seed in [(examples, 0), (edited, 0), (examples, 1)]
     )
     assert len(before & after) >= 95 and len(before & reseeded) < 30
+
+
+def test_a_rare_label_may_be_lost_by_chance():
+    rows = [Example("x", (label,)) for label in "ab" * 20 + "c" * 40 + "d"]
+    assert (lost_labels(rows, 40), lost_labels(rows, 41), lost_labels(rows, None)) == (["c"], [], [])

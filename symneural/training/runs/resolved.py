@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
+
+from modeling_symneural.text.unread import Unread
 
 from ...data import Corpus, Example
 from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTrainingArguments
@@ -38,6 +41,10 @@ class Run:
     teacher: Teacher | None = None
     rehearse: bool = False
     rehearsed: Sequence[Example] = ()
+
+    @property
+    def unread(self) -> Unread:
+        return Unread.of(SimpleNamespace(**self.settings))
 
     @property
     def gives_reasons(self) -> bool:
