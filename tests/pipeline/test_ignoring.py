@@ -64,7 +64,7 @@ def test_what_is_no_phrase_is_refused(phrases):
 
 def test_a_span_across_a_phrase_becomes_two():
     core = {"start": 5, "end": 9, "text": "jazz"}
-    span = {"start": 0, "end": 9, "text": "play jazz", "share": 1.0, "score_without": 0.2, "cores": [core]}
+    span = {"start": 0, "end": 9, "text": "play jazz", "share": 1.0, "cores": [core]}
     empty = {"start": 0, "end": 0, "text": "", "share": 0.0, "cores": []}
     assert Shortened.of("@me play @me jazz", Unread(("@me",))).restored({"spans": [span, empty]})["spans"] == [
         {"start": 4, "end": 8, "text": "play", "share": 0.5, "cores": []},
@@ -75,9 +75,9 @@ def test_a_span_across_a_phrase_becomes_two():
 
 def test_phrases_against_a_label_and_all_phrases_point_into_the_whole_text():
     entry = {"start": 0, "end": 9, "text": "play jazz"}
-    result = {"against": [entry | {"against": "rain"}], "phrases": [entry | {"evidence": [0.5]}]}
+    result = {"against": [entry | {"against": "rain", "score_without": 0.2}], "phrases": [entry | {"evidence": [0.5]}]}
     moved = Shortened.of("@me play @me jazz", Unread(("@me",))).restored(result)
-    assert [(part["text"], part["against"]) for part in moved["against"]] == [("play", "rain"), ("jazz", "rain")]
+    assert [(part["text"], part["against"]) for part in moved["against"]] == [("play @me jazz", "rain")]
     assert moved["phrases"] == [{"start": 4, "end": 17, "text": "play @me jazz", "evidence": [0.5]}]
 
 

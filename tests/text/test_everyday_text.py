@@ -34,7 +34,7 @@ from symneural.training.models.building import build_classifier
 from symneural.training.models.emoji_meanings import emoji_words
 from symneural.training.models.everyday_tokenizer import LINK_TOKEN
 from symneural.training.models.prompts import encoder_prompt
-from symneural.training.models.readable_texts import MULTILINGUAL_ENCODER, require_readable
+from symneural.training.models.languages import MULTILINGUAL_ENCODER, require_readable
 
 SIZES = {"hidden_size": 12, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 11}
 CHINESE = "这个手机的电池很差"
@@ -203,7 +203,7 @@ def test_a_text_is_unreadable_if_the_vocabulary_lacks_its_letters(reader):
     assert all(map(reader.can_read, ["play some jazz", "", "😡", "…♡", "play some music for 李", "ｊａｚｚ"]))
 
 
-def test_training_on_unreadable_texts_names_an_encoder_that_reads_them(reader):
+def test_training_on_unlanguages_names_an_encoder_that_reads_them(reader):
     require_readable(reader.config, reader.tokenizer, ["play jazz", "now", CHINESE])
     with pytest.raises(InputError, match=f"cannot read 67% .*{MULTILINGUAL_ENCODER}"):
         require_readable(reader.config, reader.tokenizer, ["play jazz", CHINESE, CHINESE])

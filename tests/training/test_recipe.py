@@ -2,6 +2,7 @@
 
 import json
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,6 +18,8 @@ from symneural.training.loop.token_budget import split_batch
 from symneural.training.loop.trainers import collate
 from symneural.training.models.building import load_start
 from symneural.training.recipes.recipe import Recipe, choose_recipe
+from symneural.training.recipes.slot_data import is_slot_data
+from symneural.training.models.languages import MULTILINGUAL_ENCODER, for_language
 from symneural.training.runs.scoring import chance_f1, collapse_warning
 from symneural.training.runs.task import LabelledRows, Task
 
@@ -188,3 +191,24 @@ def test_a_hard_set_is_no_collapse_and_a_default_is_not_advised():
         assert collapse_warning({"micro_f1": 0.5, "word_coverage": 0.2}, True, config, chance) is None
         warning = collapse_warning({"micro_f1": 0.25, "word_coverage": 0.2}, True, config, chance)
         assert "collapsed" in warning and "--objective" not in warning
+
+
+def test_classes_side_by_side_and_tags_that_no_words_tell_are_no_slot_data():
+    rng, slots = random.Random(0), [Example(row["text"], tuple(row["labels"])) for row in rows(200, 2)]
+    moods = [replace(row, text=f"{row.text} {mood}", labels=(*row.labels, mood)) for row in slots for mood in "xy"]
+    tags = [replace(row, labels=tuple(rng.sample("abcdefgh", 2))) for row in slots]
+    assert [is_slot_data(data) for data in (slots, moods, tags)] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("texts", "foreign"),
+    [
+        (["refund", "wifi down", "my card was declined", "lol no", "the staff were lovely", "call me at 5"], False),
+        (["el pedido llegó tarde", "quiero cancelar mi cuenta", "la comida estaba muy buena"], True),
+        (["где мой заказ", "верните деньги, пожалуйста"], True),
+    ],
+)
+def test_the_default_takes_the_multilingual_encoder_where_the_texts_need_it(texts, foreign):
+    chosen = for_language(load_start("default"), texts * 20).config.backbone_config
+    assert (chosen.source_model == MULTILINGUAL_ENCODER) == foreign and chosen.encoder_depth == (12 if foreign else 6)
+    assert for_language(named := load_start("deep"), texts * 20) is named

@@ -31,6 +31,15 @@ class _Fit(NamedTuple):
     bias: Tensor
 
 
+class _Trial(NamedTuple):
+    """A way to fit, and its loss on texts that were left out, at the temperature that suits them best."""
+
+    loss: float
+    temperature: float
+    penalty: float
+    background_label: str | None
+
+
 @dataclass(frozen=True)
 class _Texts:
     """Some texts' phrases as the head gets them, and their labels."""
@@ -81,14 +90,13 @@ def _folds(texts: _Texts) -> Iterator[np.ndarray]:
             yield fold == number
 
 
-def _held_out_loss(config: Any, texts: _Texts, penalty: float) -> float:
-    """Of texts that were left out of the fit, at the temperature that suits them best."""
-    temperatures, losses = np.geomspace(0.25, 4, 17), 0.0
+def _held_out(config: Any, texts: _Texts, penalty: float) -> _Trial:
+    temperatures, losses = np.geomspace(0.125, 8, 37), np.zeros(1)
     for mask in _folds(texts):
         held = texts.only(mask)
         logits = held.logits(config, _fit(config, texts.only(~mask), penalty))
         losses = losses + np.array([held.loss(config, logits / value).item() for value in temperatures])
-    return float(np.min(losses))
+    return _Trial(losses.min(), temperatures[losses.argmin()], penalty, config.background_label)
 
 
 def _background_candidate(config: Any, texts: _Texts, fit: _Fit) -> str | None:
@@ -141,14 +149,16 @@ def fit_head(model: Any, rows: LabelledRows, *, find_background: bool = True) ->
         head.gain.fill_(INPUT_LENGTH / spread)
     texts = replace(texts, inputs=(texts.inputs - head.centre) * head.gain)
 
-    loss, penalty = min((_held_out_loss(config, texts, penalty), penalty) for penalty in _PENALTIES)
-    fit = _fit(config, texts, penalty)
-    print("PENALTY", penalty, loss)
+    trials = [_held_out(config, texts, penalty) for penalty in _PENALTIES]
+    best = min(trials)
+    fit = _fit(config, texts, best.penalty)
     if find_background and not config.multi_label and (candidate := _background_candidate(config, texts, fit)):
         other = copy.copy(config)
         other.background_label = candidate
-        print("BG", candidate, _held_out_loss(other, texts, penalty))
-        if _held_out_loss(other, texts, penalty) < loss:
-            config.background_label, fit = candidate, _fit(other, texts, penalty)
+        trials.append(trial := _held_out(other, texts, best.penalty))
+        if trial.loss < best.loss:
+            best, config.background_label, fit = trial, candidate, _fit(other, texts, best.penalty)
+    print("TRIALS", [tuple(round(float(x), 2) for x in t[:3]) for t in trials])
+    config.logit_temperature = float(best.temperature)
     head.output.weight.copy_(fit.weight)
     head.output.bias.copy_(fit.bias)

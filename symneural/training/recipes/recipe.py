@@ -9,15 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from modeling_symneural.classifier.configuration_symneural import SymNeuralConfig
-from modeling_symneural.text.written_words import WrittenWords
 
 from ...data import Corpus, InputError
 from ..models.building import Start, unread_by_reasons
 from ..runs.task import Task
+from .slot_data import is_slot_data
 
-# Slot data names several things in each short text. The slot sets in the benchmarks have 2 labels a row or more, and
-# one in every 7 words or fewer. Emotions and aspects have under 1 a row.
-_SLOT_LABELS_PER_ROW, _SLOT_LABELS_PER_WORD = 1.25, 0.08
 _SLOT_LAYERS = 2  # higher layers blur a slot's edges, and cost more
 # The settings that only one recipe reads. Those of the first line also select theirs.
 _PRIORS = ("length_prior", "word_prior", "exclusive", "label_group_size", "top_down_layers")
@@ -25,7 +22,6 @@ _ONLY_VALUES = (*_PRIORS, "chart_sum", "ramp_priors", "word_bonus")
 _ONLY_REASONS = ("unit", "evidence_scale", "background_label", "at_most_one_label")
 
 _UPDATES_PER_ROOT_ROW, _MOST_TOKENS = 4.0, 700_000
-_COUNTED_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -59,18 +55,6 @@ class Recipe:
         return round(max(min(wanted, most, self.most_tokens / max(tokens, 1)), least), 2)
 
 
-def _words_per_row(train: Corpus) -> float:
-    """Written words without the marks. In a script without spaces, each cluster of letters is one."""
-    texts = [example.text for example in train.examples[:: len(train.examples) // _COUNTED_ROWS + 1]]
-    words = (text[start:end] for text in texts for start, end in WrittenWords(text).spans)
-    return max(sum(any(map(str.isalnum, word)) for word in words) / len(texts), 1)
-
-
-def _is_slot_data(train: Corpus) -> bool:
-    labels = sum(len(example.labels or ()) for example in train.examples) / len(train.examples)
-    return labels >= _SLOT_LABELS_PER_ROW and labels >= _SLOT_LABELS_PER_WORD * _words_per_row(train)
-
-
 def _choice(start: Start, train: Corpus, name: str | None, flags: Mapping[str, Any]) -> tuple[str | None, str]:
     """The recipe and why; `None` where a preset, a checkpoint or another head goes its own way."""
     objective = flags.get("objective")
@@ -90,7 +74,7 @@ def _choice(start: Start, train: Corpus, name: str | None, flags: Mapping[str, A
         return "reasons", "as the model has"
     if named := [setting for setting in _PRIORS if setting in flags]:
         return "values", f"since {named[0]} is a setting of it"
-    if _is_slot_data(train):
+    if is_slot_data(train.examples):
         return "values", "for short texts with several labels each, as slot data has"
     return "reasons", "the default"
 

@@ -20,7 +20,7 @@ from ..continuing.guard import guard_old_classes, old_model_checks
 from ..continuing.rehearsal import RehearsingTrainer, rehearsal_texts
 from ..loop.trainers import ClassificationTrainer
 from ..models.building import build_classifier
-from ..models.readable_texts import require_readable
+from ..models.languages import require_readable
 from ..notices import say, warn
 from ..recipes.head_fitting import fit_head
 from ..recipes.prior_callback import SpanPriorCallback

@@ -14,6 +14,7 @@ from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTr
 from ..continuing.plan import loss_warnings, with_new_labels_weighed, with_rehearsal
 from ..limits import check_flags, use_one_gpu
 from ..models.building import Start, load_start
+from ..models.languages import for_language
 from ..notices import say, warn
 from ..recipes.recipe import Recipe, choose_recipe
 from ..storage.output_folder import prepare_output
@@ -189,6 +190,9 @@ def resolve_run(
     recipe = Recipe()
     if train:
         read = replace(train, examples=as_read(train.examples, unread))
+        if (chosen := for_language(start, [row.text for row in read.examples])) is not start:
+            start, encoder = chosen, chosen.config.backbone_config.source_model
+            say(args, f"Many texts are not in English, so the encoder is {encoder}; see --model_name_or_path.")
         recipe = choose_recipe(start, read, task, flags, model_args.recipe)
     settings = recipe.settings | settings
     settings |= {name: value for name, value in recipe.settings.items() if name == "objective"}  # it has read the flag
