@@ -18,7 +18,7 @@ from ..data.exports.whole_text import WHOLE_TEXT
 from ..data.offsets import UTF_16, to_utf_16
 from .plain import printable
 from .spans import Span, drawn_spans
-from .wording import evidence_lines, trust_lines
+from .wording import against_lines, evidence_lines, trust_lines
 
 Result = dict[str, Any]
 
@@ -39,7 +39,7 @@ def _marks(result: Result) -> list[Span]:
 
 
 def _notes(result: Result) -> str:
-    lines = evidence_lines(result) + trust_lines(result)
+    lines = evidence_lines(result) + against_lines(result) + trust_lines(result)
     if _whole_text_marks(result):
         lines.append("a mark over the whole text gives its label, and points to no words")
     return "; ".join(lines)

@@ -22,9 +22,14 @@ def _records(fields: dict[str, Any]) -> Any:
     return pa.list_(pa.struct(fields))
 
 
-def _result_types(details: bool) -> dict[str, Any]:
+def _result_types(details: bool, reads_phrases: bool) -> dict[str, Any]:
     label, node = _LABEL, _PLACE | _LABEL | {"parent": pa.int32(), "visited": pa.bool_()}
     span = _SPAN | {"share": pa.float64(), "cores": _records(_SPAN)}
+    against = span | {"score_without": pa.float64(), "against": pa.string()}
+    alternative = _LABEL | {"spans": _records(_SPAN)}
+    if reads_phrases:
+        span = span | {"score_without": pa.float64()}
+        alternative = _LABEL | {"spans": _records(span), "against": _records(against)}
     if details:
         label = label | {"ranking": _records(_PHRASE), "evidence": _records(_PHRASE | {"score": pa.float64()})}
         span = span | {"flips": _records(_SPAN | {"from": pa.string()})}
@@ -36,7 +41,9 @@ def _result_types(details: bool) -> dict[str, Any]:
         "truncated": pa.bool_(),
         "labels": _records(label),
         "spans": _records(span),
-        "alternatives": _records(_LABEL | {"spans": _records(_SPAN)}),
+        "against": _records(against),
+        "alternatives": _records(alternative),
+        "phrases": _records(_PHRASE | {"evidence": pa.map_(pa.string(), pa.float64())}),
         "tree": _records(node),
         "novelty": pa.float64(),
         "abstain": pa.string(),
@@ -68,7 +75,7 @@ def write_results_parquet(results: Iterable[dict[str, Any]], output: BinaryIO, *
             ours.update(result)
             for name, value in result.get("columns", {}).items():
                 theirs[name] &= theirs[name] if value is None else _types_holding(value)
-        types = {name: kind for name, kind in _result_types(details).items() if name in ours}
+        types = {name: kind for name, kind in _result_types(details, "against" in ours).items() if name in ours}
         added = {}
         for name, kinds in theirs.items():
             title = name

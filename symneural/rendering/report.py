@@ -9,6 +9,7 @@ from typing import Any
 
 from .palette import Palette
 from .report_rows import page_row
+from .wording import STILL_SURE
 
 _FOLDER = Path(__file__).with_name("page")
 # They run as one script, in this order.
@@ -50,6 +51,7 @@ def html_parts(
         rows=(page_row(result, palette) for result in results),
         palette=palette,  # the page reads it after the rows, which may bring more labels
         nothing_label=nothing_label,
+        still_sure=STILL_SURE,
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -1,4 +1,4 @@
-"""A result as the data that the report's scripts read. Nodes and spans are lists, as they make up most of a page."""
+"""A result as the data that the report's scripts read. Nodes are lists, as they make up most of a page."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from typing import Any
 from .alternatives import kept_alternatives
 from .nodes import Outcome, Step, outcomes
 from .palette import Palette
-from .spans import Span, drawn_spans, stressed_cores, without_evidence
+from .spans import Span, drawn_against, drawn_spans, stressed_cores, strongest_evidence, without_evidence
 from .wording import abstain_reason
 
 _DIGITS = 3  # as the page shows a node's probabilities
@@ -54,11 +54,20 @@ def _places(spans: Iterable[Span]) -> list[list[int]]:
     return [[span["start"], span["end"]] for span in spans]
 
 
-def _span(text: str, span: Span) -> list[Any]:
-    """Its place and label, the cores to stress, its share, and the words by which it is counted."""
-    share = round(span["share"], _DIGITS) if "share" in span else None
-    cores = [core["text"] for core in span.get("cores") or [span]]
-    return [span["start"], span["end"], span["label"], _places(stressed_cores(text, span)), share, cores]
+def _span(text: str, span: Span) -> dict[str, Any]:
+    """Its place, the cores to stress, and what the model says of it."""
+    figures = {name: round(span[name], _DIGITS) for name in ("share", "score_without") if name in span}
+    labels = {name: span[name] for name in ("label", "against") if name in span}
+    return {"place": [span["start"], span["end"]], "stressed": _places(stressed_cores(text, span))} | labels | figures
+
+
+def _counted_span(text: str, span: Span) -> dict[str, Any]:
+    """With the words by which the overview counts it."""
+    return _span(text, span) | {"keys": [core["text"] for core in span.get("cores") or [span]]}
+
+
+def _phrase(phrase: dict[str, Any]) -> list[Any]:
+    return [phrase["start"], phrase["end"], [[label, round(value, 1)] for label, value in strongest_evidence(phrase)]]
 
 
 def page_row(result: dict[str, Any], palette: Palette | None = None) -> dict[str, Any]:
@@ -72,7 +81,9 @@ def page_row(result: dict[str, Any], palette: Palette | None = None) -> dict[str
         "text": text,
         "truncated": result["truncated"],
         "labels": [[label["label"], label["score"], colours[label["label"]]] for label in result["labels"]],
-        "spans": [_span(text, span) for span in spans],
+        "spans": [_counted_span(text, span) for span in spans],
+        "against": [_span(text, span) for span in drawn_against(text, result)],
+        "read": [_phrase(phrase) for phrase in result.get("phrases", ())],
         "unexplained": without_evidence(result),
         "abstain": abstain_reason(result),
         "novelty": result.get("novelty"),
@@ -85,7 +96,8 @@ def page_row(result: dict[str, Any], palette: Palette | None = None) -> dict[str
             {
                 "label": other["label"],
                 "score": other["score"],
-                "spans": _places(drawn_spans(text, other["spans"])),
+                "spans": [_span(text, span) for span in drawn_spans(text, other["spans"])],
+                "against": [_span(text, span) for span in drawn_against(text, other)],
                 "needed": other["label"] in needed,
             }
             for other in result.get("alternatives", ())

@@ -6,8 +6,12 @@ from typing import Any
 
 Span = dict[str, Any]
 
+_LABELS_OF_A_PHRASE = 3
 
-def _are_neighbours(text: str, first: Span, second: Span) -> bool:
+
+def _belong_together(text: str, first: Span, second: Span) -> bool:
+    if "score_without" in first:  # it is true of that phrase, and of no longer one
+        return False
     return first["end"] <= second["start"] and not text[first["end"] : second["start"]].strip()
 
 
@@ -20,12 +24,12 @@ def _joined(text: str, first: Span, second: Span) -> Span:
 
 
 def drawn_spans(text: str, spans: Iterable[Span]) -> list[Span]:
-    """The spans that have words. Those of one label with only white space between them become one."""
+    """The spans that have words. Neighbours of one label become one, unless the model read each alone."""
     drawn: list[Span] = []
     last: dict[str | None, int] = {}  # by label, a place in `drawn`
     for span in sorted((span for span in spans if span["text"].strip()), key=lambda span: span["start"]):
         place = last.get(span.get("label"))
-        if place is not None and _are_neighbours(text, drawn[place], span):
+        if place is not None and _belong_together(text, drawn[place], span):
             drawn[place] = _joined(text, drawn[place], span)
         else:
             last[span.get("label")] = len(drawn)
@@ -37,6 +41,16 @@ def without_evidence(result: dict[str, Any]) -> list[str]:
     """The labels that have only an empty span. A model for pairs gives no spans at all, and so has none of these."""
     carried = {span["label"] for span in result["spans"] if span["text"].strip()}
     return list(dict.fromkeys(span["label"] for span in result["spans"] if span["label"] not in carried))
+
+
+def drawn_against(text: str, holder: dict[str, Any]) -> list[Span]:
+    """The phrases against a result's labels, or against an alternative. Only a model that reads phrases has any."""
+    return drawn_spans(text, holder.get("against", ()))
+
+
+def strongest_evidence(phrase: dict[str, Any]) -> list[tuple[str, float]]:
+    """The few labels for which one of a result's `phrases` has most evidence."""
+    return sorted(phrase["evidence"].items(), key=lambda item: -item[1])[:_LABELS_OF_A_PHRASE]
 
 
 def stressed_cores(text: str, span: Span) -> list[Span]:

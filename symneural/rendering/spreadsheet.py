@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Iterable
 from typing import Any, TextIO
 
-from .spans import drawn_spans, without_evidence
+from .spans import Span, drawn_against, drawn_spans, without_evidence
 from .tables import write_csv
-from .wording import NO_EVIDENCE, abstain_reason, evidence_lines
+from .wording import NO_EVIDENCE, abstain_reason, against_lines, brief_phrases, evidence_lines
 
 _JOIN = "; "
 
@@ -17,9 +17,19 @@ def _alternative(text: str, other: dict[str, Any]) -> str:
     return f"{other['label']}: {other['score']:.4f}" + (f" ({words})" if words else "")
 
 
+def _figures(spans: list[Span], name: str) -> str:
+    return _JOIN.join(f"{span[name]:.4f}" for span in spans if name in span)
+
+
+def _against_alternatives(result: dict[str, Any]) -> str:
+    against = {other["label"]: drawn_against(result["text"], other) for other in result.get("alternatives", ())}
+    return _JOIN.join(f"against {label}: {brief_phrases(spans)}" for label, spans in against.items() if spans)
+
+
 def _cells(result: dict[str, Any], nothing_label: str | None) -> dict[str, Any]:
     """Our columns' names are none that the readers take for gold labels or spans."""
-    spans = [f"{span['label']}: {span['text']}" for span in drawn_spans(result["text"], result["spans"])]
+    drawn = drawn_spans(result["text"], result["spans"])
+    spans = [f"{span['label']}: {span['text']}" for span in drawn]
     spans += [f"{label}: ({NO_EVIDENCE})" for label in without_evidence(result)]
     cells = {name: result[name] for name in ("text", "text_pair") if name in result} | {
         "predicted_labels": _JOIN.join(label["label"] for label in result["labels"]) or nothing_label or "",
@@ -35,6 +45,10 @@ def _cells(result: dict[str, Any], nothing_label: str | None) -> dict[str, Any]:
         "novelty": None if novelty is None else round(novelty, 4),
         "abstain": result.get("abstain"),
         "abstain_reason": abstain_reason(result),
+        "predicted_shares": _figures(drawn, "share"),
+        "predicted_scores_without": _figures(drawn, "score_without"),
+        "predicted_against": _JOIN.join(against_lines(result)),
+        "alternatives_against": _against_alternatives(result),
     }
 
 

@@ -11,8 +11,8 @@ from rich.text import Text
 from .nodes import Step, outcomes
 from .palette import Palette
 from .plain import printable
-from .spans import Span, drawn_spans, stressed_parts, without_evidence
-from .wording import NO_EVIDENCE, share_note, starred, trust_lines
+from .spans import Span, drawn_against, drawn_spans, stressed_parts, strongest_evidence, without_evidence
+from .wording import NO_EVIDENCE, brief_phrases, effect_note, starred, trust_lines
 
 _MAX_INDENT = 40
 _TOP_WORDS = 5
@@ -37,11 +37,16 @@ class TerminalWriter:
         parts = stressed_parts(text, span)
         return Text.assemble(*((printable(words), _STRESS if core else "") for words, core in parts), style=style)
 
+    def _reason(self, text: str, span: Span) -> Text:
+        """A span's words on a line of their own, and what they do to the score."""
+        words = self._phrase(text, span) if self.console.color_system else Text(printable(starred(text, span)))
+        return Text.assemble(words, (printable(effect_note(span)), "dim"))
+
     def _highlighted(self, text: str, spans: list[Span], styles: dict[str, str]) -> Text:
         line, done = Text(), 0
         for span in spans:
             line.append(printable(text[done : span["start"]]))
-            if span["start"] < done:  # the spans of the baseline heads may overlap
+            if span["start"] < done:  # a phrase may be a span of several labels
                 line.append(printable(text[done : span["end"]]), styles[span["label"]])
             else:
                 line.append(self._phrase(text, span, styles[span["label"]]))
@@ -62,7 +67,7 @@ class TerminalWriter:
         return lines
 
     def _spans(self, result: dict[str, Any], spans: list[Span], styles: dict[str, str]) -> list[Text]:
-        """A line for each span with its label's probability, and one for each label that has no span to show."""
+        """A line for each span with its label's probability, for each label with none, and for each phrase against."""
         text, scores = result["text"], {label["label"]: label["score"] for label in result["labels"]}
         width = max((cell_len(printable(label)) for label in scores), default=0)
 
@@ -72,23 +77,27 @@ class TerminalWriter:
 
         lines = []
         for span in spans:
-            words = self._phrase(text, span) if self.console.color_system else Text(printable(starred(text, span)))
-            lines.append(line(span["label"], words, (share_note(span), "dim")))
+            lines.append(line(span["label"], self._reason(text, span)))
             for flip in span.get("flips", ()):
                 lines.append(Text(printable(f"    flip: {flip['text']} ({flip['from']} -> {flip['label']})"), "dim"))
-        return lines + [line(label, (f"({NO_EVIDENCE})", "dim")) for label in without_evidence(result)]
+        lines += [line(label, (f"({NO_EVIDENCE})", "dim")) for label in without_evidence(result)]
+        for span in drawn_against(text, result):
+            lines.append(Text.assemble("  against ", _name(span["against"], styles), ": ", self._reason(text, span)))
+        return lines
 
     def _not_given(self, result: dict[str, Any]) -> list[Text]:
-        """The gold labels if they differ, and each alternative with the words that speak for it."""
+        """The gold labels if they differ, and each alternative with the words for and against it."""
         lines, gold = [], result.get("gold")
         judged = {label["label"] for label in result["labels"]}.difference(result.get("unknown_labels", ()))
         if gold is not None and set(gold) != judged:
             lines.append(Text(f"  gold: {printable(', '.join(gold)) or self.nothing}"))
         for other in result.get("alternatives", ()):
             missed = " (gold)" if other["label"] in (gold or ()) else ""
-            words = " | ".join(span["text"] for span in drawn_spans(result["text"], other["spans"]))
+            words = brief_phrases(drawn_spans(result["text"], other["spans"]))
             line = f"  not given: {other['label']}{missed}  {other['score']:.2f}  {words}"
             lines.append(Text(printable(line.rstrip()), "dim"))
+            if against := drawn_against(result["text"], other):
+                lines.append(Text(printable(f"    against it: {brief_phrases(against)}"), "dim"))
         return lines
 
     def write(self, result: dict[str, Any]) -> None:
@@ -106,6 +115,9 @@ class TerminalWriter:
             if "ranking" in label:
                 words = ", ".join(word["text"] for word in label["ranking"][:_TOP_WORDS])
                 lines.append(Text(printable(f"  top words for {label['label']}: {words}"), "dim"))
+        for phrase in result.get("phrases", ()):
+            evidence = ", ".join(f"{label} {value:+.1f}" for label, value in strongest_evidence(phrase))
+            lines.append(Text(printable(f"  phrase: {phrase['text']} ({evidence})"), "dim"))
         if not result["labels"]:
             lines.append(Text(f"  ({self.nothing})", "dim"))
         lines += self._not_given(result)

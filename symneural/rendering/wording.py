@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from .spans import Span, drawn_spans, stressed_parts, without_evidence
+from .spans import Span, drawn_against, drawn_spans, stressed_parts, without_evidence
 
 NO_EVIDENCE = "no clear evidence"
+STILL_SURE = 0.9  # a `score_without` from which the views say that the other phrases would be enough
 _ABSTAIN_REASONS = {
     "unreadable": "the model cannot read this text",
     "unfamiliar": "this is unlike the texts that the model learned from",
@@ -17,16 +18,37 @@ def starred(text: str, span: Span) -> str:
     return "".join(f"*{words}*" if core else words for words, core in stressed_parts(text, span))
 
 
-def share_note(span: Span) -> str:
-    """What follows a span's words. It is empty for a model that gives no shares."""
-    return f" ({span['share']:.0%} of the evidence)" if "share" in span else ""
+def effect_note(span: Span) -> str:
+    """What follows a span's words, as far as the model gives it: " (share 67%; 0.45 without it)"."""
+    parts = [f"share {span['share']:.0%}"] if "share" in span else []
+    if "score_without" in span:
+        parts.append(f"{span['score_without']:.2f} without it")
+        if "against" in span:
+            parts.append(f"speaks for {span['label']}")
+        elif span["score_without"] >= STILL_SURE:
+            parts.append("the others are enough")
+    return f" ({'; '.join(parts)})" if parts else ""
+
+
+def brief_phrases(spans: list[Span]) -> str:
+    """The phrases for or against a label that was not given, on one line."""
+    return " | ".join(
+        span["text"] + (f" ({span['score_without']:.2f} without it)" if "score_without" in span else "")
+        for span in spans
+    )
 
 
 def evidence_lines(result: dict[str, Any]) -> list[str]:
-    """Each span with its label, cores and share, and then each label that no phrase carries."""
-    text = result["text"]
-    lines = [f"{span['label']}: {starred(text, span)}{share_note(span)}" for span in drawn_spans(text, result["spans"])]
+    """Each span with its label, cores and effect, and then each label that no phrase carries."""
+    text, spans = result["text"], drawn_spans(result["text"], result["spans"])
+    lines = [f"{span['label']}: {starred(text, span)}{effect_note(span)}" for span in spans]
     return lines + [f"{label}: ({NO_EVIDENCE})" for label in without_evidence(result)]
+
+
+def against_lines(result: dict[str, Any]) -> list[str]:
+    """Each phrase that lowers the score of a given label."""
+    text, spans = result["text"], drawn_against(result["text"], result)
+    return [f"against {span['against']}: {starred(text, span)}{effect_note(span)}" for span in spans]
 
 
 def abstain_reason(result: dict[str, Any]) -> str | None:

@@ -5,6 +5,10 @@ const PATIENCE_SECONDS = 30;
 const LABELS_SHOWN = 12; // in the introduction, before the list is folded away
 const ROWS_SHOWN = 3; // of phrases, and of labels that were not given
 const TRIES_KEPT = 20;
+const CLOSE = 0.2; // two outcomes whose probabilities differ by less are a close call
+const LONG_TEXT = 400; // characters, over which the stretches between a text's marks are folded
+const CONTEXT = 40; // characters that stay at each end of such a stretch
+const STILL_SURE = Number(document.body.dataset.stillSure);
 const COLOURS = document.body.dataset.colours.split(" ");
 const FIELD_TITLES = {
   text: "Your text",
@@ -27,7 +31,8 @@ const PROBLEMS = {
 const find = (selector) => document.querySelector(selector);
 let model; // what GET /about said
 let tries = []; // results, the latest first
-let latestRequest = 0;
+let answered = false; // whether the first try is the answer to the latest request
+let busy = false;
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -48,9 +53,9 @@ function percent(part) {
   return part > 0.99 ? "over 99%" : `${Math.round(100 * part)}%`;
 }
 
-function measure(what, part, figure = percent(part)) {
+function measure(what, part, figure, ...notes) {
   const bar = styled(element("span", "bar"), { part: `${100 * part}%` });
-  return element("li", "measure", what, bar, element("span", "", figure));
+  return element("li", "measure", what, bar, element("span", "figure", figure), ...notes);
 }
 
 /** The first few rows, and the rest folded away. */
@@ -72,17 +77,33 @@ function stressed(characters, start, end, cores = []) {
   return [...parts, characters.slice(start, end).join("")];
 }
 
-/** The text with its phrases marked. `spans` has the strongest first, which wins where two overlap. */
-function markedText(characters, spans, colours) {
-  const cuts = [...new Set([0, characters.length, ...spans.flatMap((span) => [span.start, span.end])])];
+/** Unmarked words. The middle of a long stretch waits behind a button, so that the marks stay in sight. */
+function folded(characters) {
+  if (characters.length < 4 * CONTEXT) return [characters.join("")];
+  const nearestGap = (at) => at + Math.max(0, characters.slice(at, at + CONTEXT / 2).indexOf(" "));
+  const [from, to] = [nearestGap(CONTEXT), nearestGap(characters.length - CONTEXT)];
+  const button = Object.assign(element("button", "fold", "…"), { title: "Show these words", ariaLabel: "Show the words left out" });
+  button.addEventListener("click", () => button.replaceWith(characters.slice(from, to).join("")));
+  return [characters.slice(0, from).join(""), button, characters.slice(to).join("")];
+}
+
+/** The text with its phrases marked. `spans` has the strongest first, which gives its colour where two overlap. */
+function markedText(characters, spans, against, colours) {
+  const cuts = [...new Set([0, characters.length, ...[...spans, ...against].flatMap((span) => [span.start, span.end])])];
   cuts.sort((a, b) => a - b);
-  const parts = cuts.slice(1).map((end, index) => {
+  const parts = cuts.slice(1).flatMap((end, index) => {
     const start = cuts[index];
-    const span = spans.find((span) => span.start <= start && end <= span.end);
-    if (!span) return characters.slice(start, end).join("");
-    const mark = element("mark", "", ...stressed(characters, start, end, span.cores));
-    if (colours.size > 1 && end === span.end) mark.dataset.label = span.label;
-    return styled(mark, { colour: colours.get(span.label), share: span.share ?? 1 });
+    const covers = (span) => span.start <= start && end <= span.end;
+    const [over, objection] = [spans.filter(covers), against.find(covers)];
+    if (over.length) {
+      const mark = element("mark", "", ...stressed(characters, start, end, over.flatMap((span) => span.cores ?? [])));
+      const ending = over.filter((span) => span.end === end).map((span) => span.label);
+      if (colours.size > 1 && ending.length) mark.dataset.label = ending.join(", ");
+      return styled(mark, { colour: colours.get(over[0].label), share: over[0].share ?? 1 });
+    }
+    if (objection) return element("span", "against", ...stressed(characters, start, end, objection.cores));
+    const plain = characters.slice(start, end);
+    return characters.length > LONG_TEXT ? folded(plain) : plain.join("");
   });
   return quotation(...parts);
 }
@@ -91,15 +112,49 @@ function quotation(...parts) {
   return Object.assign(element("p", "text", ...parts), { dir: "auto" });
 }
 
-function evidence(label, characters, spans, colour) {
-  const rows = spans.map((span) => {
-    const phrase = element("span", "", "“", element("bdi", "", ...stressed(characters, span.start, span.end, span.cores)), "”");
-    return span.share == null ? element("li", "measure", phrase) : measure(phrase, span.share, `${Math.round(100 * span.share)}%`);
-  });
+/** The phrases that have words, the strongest first. */
+const strongestFirst = (spans = []) => spans.filter((span) => span.end > span.start).sort((a, b) => (b.share ?? 0) - (a.share ?? 0));
+
+function phrase(characters, span) {
+  return element("span", "", "“", element("bdi", "", ...stressed(characters, span.start, span.end, span.cores)), "”");
+}
+
+/** What a phrase does to a label with this score, in words that a visitor can check by deleting it. */
+function effect(span, score) {
+  const statement = `${percent(score)} likely, and ${percent(span.score_without)} without it.`;
+  if (span.against != null) return `It speaks for ${span.label}. ${span.against} is ${statement}`;
+  return span.score_without >= STILL_SURE ? `${statement} The other phrases would be enough.` : statement;
+}
+
+function phraseRows(characters, spans, score) {
+  return shortList(spans.map((span) => {
+    if (span.share == null) return element("li", "measure", phrase(characters, span));
+    const note = span.score_without != null && element("p", "quiet", effect(span, score));
+    return measure(phrase(characters, span), span.share, `${Math.round(100 * span.share)}%`, note);
+  }));
+}
+
+function evidence({ label, score }, characters, spans, colour) {
   const weighed = spans.some((span) => span.share != null);
-  const heading = element("h2", "", `Why ${label}?`, weighed && element("span", "quiet", " (share of the evidence)"));
-  const reasons = rows.length ? shortList(rows) : [element("p", "", "No clear evidence: no phrase stands out as the reason.")];
+  const heading = element("h2", "", `Why ${label}?`, weighed && element("span", "quiet", " (each phrase's share)"));
+  const reasons = spans.length ? phraseRows(characters, spans, score) : [element("p", "", "No clear evidence: no phrase stands out as the reason.")];
   return styled(element("div", "label evidence", heading, ...reasons), { colour });
+}
+
+function objections({ label, score }, characters, spans) {
+  const heading = element("h2", "", `What speaks against ${label}?`);
+  return spans.length > 0 && element("div", "label objections", heading, ...phraseRows(characters, spans, score));
+}
+
+/** One class is a close call beside the next. Among several labels, each is one beside its own absence. */
+function closeCall({ labels, alternatives = [] }) {
+  const doubts = model.multi_label
+    ? [
+        ...labels.filter(({ score }) => score < 0.5 + CLOSE / 2).map(({ label, score }) => `${label} is only ${percent(score)} likely`),
+        ...alternatives.filter(({ score }) => score > 0.5 - CLOSE / 2).map(({ label, score }) => `${label} was not given, but is ${percent(score)} likely`),
+      ]
+    : alternatives.filter(({ score }) => labels[0].score - score < CLOSE).map(({ label, score }) => `${label} is nearly as likely, at ${percent(score)}`);
+  return doubts.length > 0 && element("p", "notice close", element("strong", "", "A close call: "), `${doubts.slice(0, ROWS_SHOWN).join("; ")}.`);
 }
 
 function verdicts(result, colours) {
@@ -110,8 +165,18 @@ function verdicts(result, colours) {
   });
 }
 
-function otherLabels(alternatives) {
-  const rows = alternatives.map(({ label, score }) => measure(element("span", "", label), score));
+/** The phrases for and against a label that was not given. */
+function whyNot(characters, { spans, against }) {
+  const line = (start, some) => {
+    const quote = (span) => [" ", phrase(characters, span), span.score_without != null && ` (${percent(span.score_without)} without it)`];
+    return some.length > 0 && element("p", "quiet", start, ...some.slice(0, ROWS_SHOWN).flatMap(quote));
+  };
+  const reasons = line("For it:", strongestFirst(spans)) || element("p", "quiet", "No phrase speaks for it.");
+  return [reasons, line("Against it:", strongestFirst(against))];
+}
+
+function otherLabels(alternatives, notes) {
+  const rows = alternatives.map((other) => measure(element("span", "", other.label), other.score, percent(other.score), ...notes(other)));
   const heading = element("h2", "", "Labels not given", element("span", "quiet", " (how likely)"));
   return rows.length > 0 && element("div", "label others", heading, ...shortList(rows));
 }
@@ -124,21 +189,25 @@ function coloursOf({ labels }) {
 
 function resultCard(result) {
   const characters = [...result.text]; // the server counts code points
-  const spans = result.spans.filter((span) => span.end > span.start).sort((a, b) => (b.share ?? 0) - (a.share ?? 0));
+  const [spans, against] = [strongestFirst(result.spans), strongestFirst(result.against)];
   const colours = coloursOf(result);
   const pair = result.text_pair != null; // a model for pairs looks for no phrases
-  const why = ({ label }) => evidence(label, characters, spans.filter((span) => span.label === label), colours.get(label));
+  const why = (given) => [
+    evidence(given, characters, spans.filter((span) => span.label === given.label), colours.get(given.label)),
+    objections(given, characters, against.filter((span) => span.against === given.label)),
+  ];
   return element(
     "article",
     "result",
     result.abstain && element("p", "notice", element("strong", "", "A person should check this. "), ABSTENTIONS[result.abstain], " The answer below is only a guess."),
     element("div", "row", ...verdicts(result, colours)),
-    markedText(characters, spans, colours),
+    closeCall(result),
+    markedText(characters, spans, against, colours),
     pair && quotation(result.text_pair),
     result.truncated && element("p", "notice", "This text is very long, so the model read only its beginning."),
-    spans.some((span) => span.cores?.length) && element("p", "quiet", "The underlined words matter most."),
-    ...(pair ? [] : result.labels.map(why)),
-    otherLabels(result.alternatives ?? []),
+    spans.some((span) => span.cores?.length) && element("p", "quiet", "The underlined words matter most.", against.length > 0 && " Those in a dashed box speak against the answer."),
+    ...(pair ? [] : result.labels.flatMap(why)),
+    otherLabels(result.alternatives ?? [], (other) => (pair ? [] : whyNot(characters, other))),
   );
 }
 
@@ -150,12 +219,17 @@ function earlierTry(result) {
   return element("details", "", summary, resultCard(result));
 }
 
-/** `answered` says whether the first try is the answer to the latest request. */
-function showTries(answered) {
+function showEarlierTries() {
   const earlier = tries.slice(answered ? 1 : 0);
-  find("#answer").replaceChildren(...(answered ? [resultCard(tries[0])] : []));
   find("#tries").replaceChildren(...earlier.map(earlierTry));
   find("#earlier").hidden = !earlier.length;
+}
+
+function showAnswer(result) {
+  answered = Boolean(result);
+  if (result) keepTries([result, ...tries]);
+  find("#answer").replaceChildren(...(result ? [resultCard(result)] : []));
+  showEarlierTries();
 }
 
 const storageKey = () => JSON.stringify([location.pathname, model.title, model.labels]);
@@ -204,24 +278,39 @@ async function call(route, body) {
 function say({ status = "", problem = "" }) {
   find("#status").textContent = status;
   Object.assign(find("#problem"), { textContent: problem, hidden: !problem });
+  if (problem) find("#problem").scrollIntoView({ block: "nearest" });
+}
+
+/** While the server reads, the form takes nothing. Its buttons are not `disabled`, which would lose the focus. */
+function setBusy(value) {
+  busy = value;
+  find("#ask").ariaBusy = value;
+  for (const box of document.querySelectorAll("textarea")) box.readOnly = value;
+  for (const button of document.querySelectorAll("#ask button")) button.ariaDisabled = value;
+}
+
+/** What is typed next replaces the text, which can still be edited. On a touch screen, the focus would raise the keyboard. */
+function offerNextText() {
+  if (!matchMedia("(pointer: coarse)").matches) find("textarea").focus({ preventScroll: true });
+  for (const box of document.querySelectorAll("textarea")) box.setSelectionRange(0, box.value.length);
 }
 
 async function classify() {
+  if (busy) return;
   const inputs = Object.fromEntries(new FormData(find("#ask")));
   if (!inputs.text.trim()) return say({ problem: "Type a text first." });
-  const request = ++latestRequest;
+  setBusy(true);
   say({ status: "Reading…" });
   try {
-    const result = await call("./", { inputs, parameters: { top_k: null } });
-    if (request !== latestRequest) return;
-    keepTries([result, ...tries]);
+    showAnswer(await call("./", { inputs, parameters: { top_k: null } }));
     say({});
-    showTries(true);
+    offerNextText();
     find("#answer").scrollIntoView({ block: "nearest" });
   } catch (error) {
-    if (request !== latestRequest) return;
+    showAnswer(null);
     say({ problem: error.message });
-    showTries(false);
+  } finally {
+    setBusy(false);
   }
 }
 
@@ -243,6 +332,7 @@ function field(name) {
 function exampleButton(text) {
   const button = Object.assign(element("button", "", text), { type: "button" });
   button.addEventListener("click", () => {
+    if (busy) return;
     find("textarea").value = text;
     find("#ask").requestSubmit();
   });
@@ -261,7 +351,7 @@ function introduce() {
   find("#examples").hidden = !model.examples.length;
   find("#ask").hidden = false;
   tries = storedTries();
-  showTries(false);
+  showEarlierTries();
 }
 
 async function start() {
@@ -291,8 +381,8 @@ find("#fields").addEventListener("keydown", (event) => {
   find("#ask").requestSubmit();
 });
 find("#forget").addEventListener("click", () => {
-  keepTries([]);
-  showTries(false);
-  find("textarea").focus();
+  keepTries(tries.slice(0, answered ? 1 : 0));
+  showEarlierTries();
+  offerNextText();
 });
 start();

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader
 
 from ..rendering.palette import COLOURS
+from ..rendering.wording import STILL_SURE
 from .schema import About
 
 _FOLDER = Path(__file__).parent
@@ -42,4 +43,4 @@ def render_page() -> str:
     script = (_FOLDER / "page.js").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     template = Environment(loader=FileSystemLoader(_FOLDER), autoescape=True).get_template("page.html")
-    return template.render(script=script, script_digest=digest, colours=COLOURS)
+    return template.render(script=script, script_digest=digest, colours=COLOURS, still_sure=STILL_SURE)

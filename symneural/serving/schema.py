@@ -154,12 +154,35 @@ class Phrase(Label):
 class Span(Phrase):
     """A phrase behind a label. It is empty, with `start` and `end` 0, where the label has no clear evidence."""
 
-    share: Probability | None = Field(None, description="Its part of all the evidence for its label in this text.")
+    score_without: Probability | None = Field(None, description="The label's probability if the text lacked it.")
+    share: Probability | None = Field(None, description="Its part of the rise in the label's log-odds.")
     cores: list[Phrase] | None = Field(None, description="The words inside it that carry it.")
 
 
+class Objection(Span):
+    """A phrase that speaks for `label`, and so lowers the score of another."""
+
+    against: str = Field(description="The label that it lowers, to which `score_without` and `share` refer.")
+
+
+class Alternative(Label):
+    """A label that was not given, and why."""
+
+    spans: list[Span]
+    against: list[Objection] | None = None
+
+
+class ReadPhrase(BaseModel):
+    """A phrase as the model read it."""
+
+    start: int
+    end: int
+    text: str
+    evidence: dict[str, float] = Field(description="By label. It is the same in any text.")
+
+
 class Explanation(BaseModel):
-    """One text's result. Parameters add further keys, such as `tree` and `alternatives`."""
+    """One text's result. Parameters add further keys, such as `tree`."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -168,6 +191,9 @@ class Explanation(BaseModel):
     truncated: bool
     labels: list[Label]
     spans: list[Span]
+    against: list[Objection] | None = Field(None, description="From a model that reads each phrase alone.")
+    alternatives: list[Alternative] | None = Field(None, description="With top_k.")
+    phrases: list[ReadPhrase] | None = Field(None, description="From such a model, with return_details.")
     novelty: Probability | None = Field(None, description="The share of held-out rows that look more familiar.")
     abstain: Literal["unreadable", "unfamiliar", "unsure"] | None = Field(
         None, description="Why a person should look. The labels are given all the same."

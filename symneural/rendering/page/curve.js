@@ -1,8 +1,9 @@
 // Precision against the share of the texts that is answered, if the model answers those that it is surest of.
 const PLOT = { left: 46, right: 380, top: 10, bottom: 140, width: 400, height: 178 };
+const USUAL_PRECISION = 95; // percent, until the reader asks for another
 const topScore = (row) => Math.max(0, ...row.labels.map(([, score]) => score));
 
-// For each whole percent, the first cut that answers as many. No cut can part texts of the same score.
+// Each cut answers more texts than the one before. None can part texts of the same score.
 function cutsOf(some) {
   const ranked = some.map((row) => [topScore(row), isRight(row)]).sort((one, other) => other[0] - one[0]);
   const found = [];
@@ -10,12 +11,14 @@ function cutsOf(some) {
   ranked.forEach(([score, isCorrect], index) => {
     const count = index + 1;
     right += isCorrect;
-    if (ranked[count]?.[0] === score) return;
-    const cut = { score, count, share: count / ranked.length, precision: right / count };
-    while ((found.length + 1) * ranked.length <= 100 * count) found.push(cut);
+    if (ranked[count]?.[0] !== score) found.push({ score, count, right, share: count / ranked.length, precision: right / count });
   });
   return found;
 }
+
+// The first cut that answers so many percent of the texts, and the last of whose answers so many percent are right.
+const cutAnswering = (cuts, wanted) => cuts.find((cut) => 100 * cut.count >= wanted * cuts.at(-1).count);
+const cutReaching = (cuts, wanted) => cuts.findLast((cut) => 100 * cut.right >= wanted * cut.count);
 
 // What the model's own abstentions come to, or null if it has none.
 function ownCut(some) {
@@ -24,8 +27,9 @@ function ownCut(some) {
   return { count: answered.length, share: answered.length / some.length, precision: accuracy(answered) };
 }
 
-function drawCurve(cuts, chosen, own) {
-  const lowest = Math.min(0.9, ...[...cuts, own ?? chosen].map((cut) => cut.precision));
+function drawCurve(all, chosen, own) {
+  const cuts = Array.from({ length: 100 }, (_, index) => cutAnswering(all, index + 1));
+  const lowest = Math.min(0.9, ...[...cuts, own, chosen].filter(Boolean).map((cut) => cut.precision));
   const floor = Math.floor(10 * lowest) / 10;
   const x = (share) => PLOT.left + share * (PLOT.right - PLOT.left);
   const y = (precision) => PLOT.bottom - ((precision - floor) / (1 - floor)) * (PLOT.bottom - PLOT.top);
@@ -43,31 +47,54 @@ function drawCurve(cuts, chosen, own) {
     make("text", { x: x(0.5), y: PLOT.bottom + 30 }, "share of the texts that the model answers"),
     make("path", { class: "line", d: `M${cuts.map((cut) => `${x(cut.share)} ${y(cut.precision)}`).join("L")}` }),
     own ? dot("own", own, 7) : "",
-    dot("chosen", chosen, 4),
+    chosen ? dot("chosen", chosen, 4) : "",
   );
 }
 
-// The result brings the curve up to date with a filter.
+function cutText(cut) {
+  return `it answers ${percent(cut.share)} (${plural(cut.count, "text")}), and ${percent(cut.precision)} of those are right.`;
+}
+
+// The page's first line has the curve's main figure, which leads to it.
+function drawCurveLink() {
+  const share = cutReaching(cutsOf(goldRows), USUAL_PRECISION)?.share;
+  const words = share ? `it can answer ${percent(share)} alone at ${USUAL_PRECISION}% precision` : "how much can it answer alone?";
+  const link = make("button", { id: "to-curve", class: "link" }, words);
+  link.addEventListener("click", () => {
+    byId("curve").open = true;
+    byId("curve").scrollIntoView({ block: "nearest" });
+    byId("wanted").focus();
+  });
+  return link;
+}
+
+// A typed precision chooses the cut, or else the slider does. The result brings the curve up to date with a filter.
 function setUpCurve() {
+  const [wanted, answered] = [byId("wanted"), byId("answered")];
   let [cuts, own] = [[], null];
   function draw() {
+    if (!cuts.length) return;
+    const chosen = wanted.value ? cutReaching(cuts, wanted.valueAsNumber) : cutAnswering(cuts, answered.valueAsNumber);
+    if (wanted.value && chosen) answered.value = Math.floor(100 * chosen.share);
+    byId("plot").replaceChildren(drawCurve(cuts, chosen, own));
+    byId("chosen-cut").textContent = chosen
+      ? `With only its surest answers, ${cutText(chosen)} Each is at least ${Math.floor(100 * chosen.score)}% sure.`
+      : `Not even its surest answers are ${wanted.value}% right.`;
+    byId("own-cut").hidden = !own;
+    byId("own-cut").textContent = own ? `Without the texts that need a look, ${cutText(own)}` : "";
+  }
+  wanted.value = USUAL_PRECISION;
+  wanted.addEventListener("input", draw);
+  answered.addEventListener("input", () => {
+    wanted.value = "";
+    draw();
+  });
+  return (filter, scope) => {
+    const some = filter.mistakes ? [] : scope.filter((row) => row.gold);
+    [cuts, own] = [cutsOf(some), ownCut(some)];
     byId("curve-body").hidden = !cuts.length;
     byId("no-curve").hidden = cuts.length > 0;
-    if (!cuts.length) return;
-    const chosen = cuts[byId("answered").value - 1];
-    const outcome = (cut) =>
-      `it answers ${percent(cut.share)} (${plural(cut.count, "text")}), and ${percent(cut.precision)} of those are right.`;
-    const least = Math.floor(1000 * chosen.score) / 10; // many scores lie close to 100%
-    byId("plot").replaceChildren(drawCurve(cuts, chosen, own));
-    byId("chosen-cut").textContent = `If it must be ${least}% sure, ${outcome(chosen)}`;
-    byId("own-cut").hidden = !own;
-    byId("own-cut").textContent = own ? `Without the texts that need a look, ${outcome(own)}` : "";
-  }
-  byId("answered").addEventListener("input", draw);
-  // Like the labels' scores, the curve is not narrowed to the mistakes.
-  return (filter) => {
-    const some = inScope({ ...filter, mistakes: false }).filter((row) => row.gold);
-    [cuts, own] = [cutsOf(some), ownCut(some)];
+    byId("no-curve").textContent = filter.mistakes ? "Among mistakes alone there is no curve." : "None of these texts has an expected label.";
     draw();
   };
 }

@@ -1,7 +1,9 @@
 // What the overview's tables are made of. An entry is a button that lists exactly the texts that it counts.
+// Pressing one changes no line's size or place.
 const TOP_PHRASES = 3;
-const PHRASES_OF_CHOSEN = 12;
+const MORE_PHRASES = 12;
 const LONGEST_PHRASE = 48; // characters
+const widened = new Set(); // the picks whose lists of phrases show more
 
 // `report.js` acts on `data-pick`. It also finds an entry again by it, after its table is drawn anew.
 function entry(pick, filter, ...children) {
@@ -11,38 +13,38 @@ function entry(pick, filter, ...children) {
   return make("button", attributes, ...children);
 }
 
-const chipStyle = (label) => `background:${colours.get(label)}`;
-const chip = (label) => make("span", { class: "chip", style: chipStyle(label) }, isolated(label));
+const chipStyle = (colour) => `background:${colour}`;
+const chip = (label, colour) => make("span", { class: "chip", style: chipStyle(colour) }, isolated(label));
 
-// The most frequent of the spans in which a core stands. If all are long, the core alone.
-function wording(some, label, core) {
+// Whether "Find a label" finds this one.
+function isSought(label) {
+  const spaced = (name) => normalised(name.replace(/[_-]/g, " "));
+  return spaced(label ?? "").includes(spaced(byId("label-search").value));
+}
+
+// The most frequent of the short spans in which a core stands, if that has more words.
+function example(some, label, core) {
   const wordsOf = (row) => normalised(row.text.slice(...row.phrases.get(label).get(core)));
   const short = grouped(some, (row) => [wordsOf(row)].filter((words) => words.length <= LONGEST_PHRASE));
-  return largestFirst(short)[0]?.[0] ?? core;
+  const words = largestFirst(short)[0]?.[0] ?? core;
+  return words === core ? "" : make("span", { class: "hint" }, " as in ", quoted(words));
 }
 
-// The core is stressed where it starts a word, if it does anywhere.
-function stressed(words, core) {
-  const start = ` ${words}`.includes(` ${core}`) ? ` ${words}`.indexOf(` ${core}`) : words.indexOf(core);
-  const bold = make("strong", {}, shortened(core, LONGEST_PHRASE));
-  return make("bdi", {}, words.slice(0, start), bold, words.slice(start + core.length));
-}
-
-// The phrases that most often gave these rows the label. Each narrows `pick` to its texts. A phrase with several cores
-// is shown once, for its most frequent one.
-function phraseEntries(some, label, pick, filter, chosen) {
-  const entries = new Map();
-  for (const [phrase, having] of largestFirst(grouped(some, (row) => row.phrases.get(label).keys()))) {
-    if (entries.size === (chosen ? PHRASES_OF_CHOSEN : TOP_PHRASES)) break;
-    const words = wording(having, label, phrase);
-    const tally = make("span", { class: "tally" }, ` (${having.length})`);
-    if (!entries.has(words)) entries.set(words, entry({ ...pick, phrase }, filter, stressed(words, phrase), tally));
-  }
-  return [...entries.values()];
+// The cores that most often gave these rows the label, each with an example. Each narrows `pick` to its texts.
+function phraseEntries(some, label, pick, filter) {
+  const found = largestFirst(grouped(some, (row) => row.phrases.get(label).keys()));
+  const key = JSON.stringify(pick);
+  const entries = found.slice(0, widened.has(key) ? MORE_PHRASES : TOP_PHRASES).map(([phrase, having]) => {
+    const words = make("strong", {}, isolated(shortened(phrase, LONGEST_PHRASE)));
+    const button = entry({ ...pick, phrase }, filter, words, make("span", { class: "tally" }, ` (${having.length})`));
+    return make("span", { class: "phrase" }, button, example(having, label, phrase));
+  });
+  const more = make("button", { class: "link", tabindex: -1, "data-widen": key }, widened.has(key) ? "fewer" : "more");
+  return found.length > TOP_PHRASES ? [...entries, more] : entries;
 }
 
 // A table that is one stop of the Tab key, and shows its first `limit` lines until `more` is pressed. The result
-// fills it with a line for each item, and keeps the keyboard's place.
+// fills it with a line for each item, and keeps the keyboard's place. An item that is `chosen` is never folded away.
 function entryTable(table, more, limit) {
   const buttonsOf = (element) => [...element.querySelectorAll("button")];
   const moveStop = oneTabStop(table.tBodies[0], null, (button, key) => {
@@ -64,7 +66,7 @@ function entryTable(table, more, limit) {
   function draw() {
     const body = table.tBodies[0];
     const [stop, focused] = [body.querySelector('[tabindex="0"]'), body.contains(document.activeElement)];
-    body.replaceChildren(...items.slice(0, whole ? undefined : limit).map(drawLine));
+    body.replaceChildren(...items.filter((item, index) => whole || index < limit || item.chosen).map(drawLine));
     const again = buttonsOf(body).find((button) => stop && same({ ...button.dataset }, { ...stop.dataset }));
     moveStop(again ?? buttonsOf(body)[0]);
     if (focused) again?.focus({ preventScroll: true });

@@ -6,15 +6,18 @@ const SWITCHES = {
   unexplained: { title: "No clear evidence", passes: (row) => row.unexplained.length },
   unlabelled: { title: "No label", passes: (row) => !row.predicted.length },
 };
-// `view` names the list of each row in which one of `labels` must be. `pair` is a confusion, and `phrase` a core.
-const NO_PICK = { labels: [], view: "all", pair: null, phrase: "" };
+// `view` names the list of each row in which one of `labels` must be. `pair` is a confusion, which with
+// `bothWays` may also be the other way round. `phrase` is a core.
+const NO_PICK = { labels: [], view: "all", pair: null, bothWays: false, phrase: "" };
 const NO_FILTER = { search: "", ...Object.fromEntries(Object.keys(SWITCHES).map((name) => [name, false])), ...NO_PICK };
+const QUOTES = /["“”„]/g;
 const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
-// What the search finds, whatever the case and the spaces. It is null for no search.
+// What the search finds, whatever the case, the spaces and the shape of quotation marks. It is null for no search.
 function searchPattern(search) {
   const words = search.trim().split(/\s+/).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  return words[0] ? new RegExp(words.join("\\s+"), "giu") : null;
+  const pattern = words.join("\\s+").replace(APOSTROPHES, APOSTROPHES.source).replace(QUOTES, QUOTES.source);
+  return pattern ? new RegExp(pattern, "giu") : null;
 }
 
 function inScope(filter) {
@@ -32,7 +35,8 @@ function listedUnder(row, view, { mistakes }) {
 
 function isPicked(row, filter) {
   const hasPhrase = (label) => !filter.phrase || row.phrases.get(label)?.has(filter.phrase);
-  if (filter.pair) return row.confusions.some((pair) => same(pair, filter.pair)) && hasPhrase(filter.pair[1]);
+  const isPair = (pair) => same(pair, filter.pair) || (filter.bothWays && same([pair[1], pair[0]], filter.pair));
+  if (filter.pair) return row.confusions.some(isPair) && hasPhrase(filter.pair[1]);
   const isChosen = (label) => filter.labels.includes(label) && hasPhrase(label);
   return !filter.labels.length || listedUnder(row, filter.view, filter).some(isChosen);
 }

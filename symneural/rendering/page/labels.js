@@ -13,19 +13,18 @@ const COLUMNS = [
 ].slice(0, goldRows.length ? undefined : 2);
 let sorting = { column: COLUMNS[1], descending: true };
 
-// The scores are not narrowed to the mistakes, among which all of them would be 0.
+// Among mistakes alone nothing is right, so there `right` and the scores have no value.
 function labelLines(filter, scope) {
-  const [predicted, expected] = ["predicted", "expected"].map((view) =>
+  const [predicted, expected, extra, missed] = ["predicted", "expected", "extra", "missed"].map((view) =>
     grouped(scope, (row) => listedUnder(row, view, filter)),
   );
-  const scored = inScope({ ...filter, mistakes: false });
-  const [wanted, extra, missed] = ["expected", "extra", "missed"].map((view) => grouped(scored, (row) => row[view]));
-  const isListed = (label) => predicted.has(label) || expected.has(label) || filter.labels.includes(label);
-  return [...colours.keys()].filter(isListed).map((label) => {
+  const lines = [...colours.keys()].map((label) => {
     const count = (groups) => groups.get(label)?.length ?? 0;
-    const figures = { right: count(wanted) - count(missed), extra: count(extra), missed: count(missed) };
-    return { label, predicted: predicted.get(label) ?? [], expected: expected.get(label) ?? [], ...figures };
+    const figures = { right: filter.mistakes ? NaN : count(expected) - count(missed), extra: count(extra), missed: count(missed) };
+    const chosen = filter.labels.includes(label);
+    return { label, chosen, predicted: predicted.get(label) ?? [], expected: expected.get(label) ?? [], ...figures };
   });
+  return lines.filter(({ label, chosen }) => (chosen || predicted.has(label) || expected.has(label)) && isSought(label));
 }
 
 // A score that has no value comes last in either direction.
@@ -37,10 +36,10 @@ function compareLines(one, other) {
 }
 
 function labelLine(line, filter) {
-  const { label } = line;
-  const chosen = filter.labels.includes(label);
+  const { label, chosen } = line;
   const pressed = chosen && filter.view === "all";
-  const attributes = { class: "chip", tabindex: -1, style: chipStyle(label), "data-toggle": label, "aria-pressed": pressed };
+  const style = chipStyle(colours.get(label));
+  const attributes = { class: "chip", tabindex: -1, style, "data-toggle": label, "aria-pressed": pressed };
   const pick = (view) => ({ labels: [label], view });
   const count = (view) => make("td", { class: "count" }, line[view].length ? entry(pick(view), filter, line[view].length) : "0");
   const errors = (view, what) => (line[view] ? entry(pick(view), filter, `${line[view]} ${what}`) : "");
@@ -50,13 +49,12 @@ function labelLine(line, filter) {
     const [precision, recall, f1] = COLUMNS.slice(-3);
     cells.push(count("expected"), score(precision, errors("extra", "wrong")), score(recall, errors("missed", "missed")), score(f1, ""));
   }
-  const phrases = make("td", { class: "phrases" }, ...phraseEntries(line.predicted, label, pick("predicted"), filter, chosen));
+  const phrases = make("td", { class: "phrases" }, ...phraseEntries(line.predicted, label, pick("predicted"), filter));
   return make("tr", {}, make("th", { scope: "row" }, make("button", attributes, isolated(label))), ...cells, phrases);
 }
 
 function updateLabels(filter, scope) {
-  const spaced = (name) => normalised(name.replace(/[_-]/g, " "));
-  const lines = labelLines(filter, scope).filter((line) => spaced(line.label).includes(spaced(byId("label-search").value)));
+  const lines = labelLines(filter, scope);
   fillLabels(lines.sort(compareLines), (line) => labelLine(line, filter));
   for (const column of COLUMNS) {
     const direction = sorting.descending ? "descending" : "ascending";
@@ -66,7 +64,7 @@ function updateLabels(filter, scope) {
   byId("scores-note").hidden = !filter.mistakes;
 }
 
-// `redraw` is called when the table's own controls change.
+// `redraw` is called when the overview's own controls change.
 function setUpLabels(redraw) {
   const buttons = COLUMNS.map((column) => {
     const button = make("button", { tabindex: -1 }, column.title);

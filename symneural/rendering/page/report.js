@@ -26,11 +26,16 @@ function showMore() {
 
 // The pick in words, as it has no control of its own.
 function pickText() {
-  const parts = filter.pair ? ["· ", ...pairWords(filter.pair, isolated)] : [];
+  const parts = filter.pair ? ["· ", ...pairWords(filter, isolated)] : [];
   const view = filter.mistakes && filter.view === "all" ? "mistakes about" : VIEWS[filter.view];
   if (filter.labels.length) parts.push(`· ${view}: `, ...joined(filter.labels.map((label) => isolated(label)), " or "));
   if (filter.phrase) parts.push(", because of ", quoted(filter.phrase));
   return parts;
+}
+
+function updateTables(scope = inScope(filter)) {
+  updateConfusions(filter, scope);
+  updateLabels(filter, scope);
 }
 
 function show(next) {
@@ -49,9 +54,8 @@ function show(next) {
   byId("no-rows").textContent = rows.length ? "No text matches. Try other words, or clear the filters." : "There are no texts.";
   byId("scope").hidden = scope.length === rows.length;
   byId("scope").textContent = `This overview is of the ${plural(scope.length, "text")} left by the search and the boxes.`;
-  updateConfusions(filter, scope);
-  updateLabels(filter, scope);
-  updateCurve(filter);
+  updateTables(scope);
+  updateCurve(filter, scope);
   byId("rows").replaceChildren();
   showMore();
 }
@@ -72,14 +76,20 @@ function follow(pick) {
 function toggle(label) {
   const chosen = filter.view === "all" ? filter.labels : [];
   const labels = chosen.includes(label) ? chosen.filter((name) => name !== label) : [...chosen, label];
-  change({ ...NO_PICK, labels });
+  follow({ ...NO_PICK, labels });
+}
+
+function widen(key) {
+  if (!widened.delete(key)) widened.add(key);
+  updateTables();
 }
 
 function drawTotals() {
   const parts = [plural(rows.length, "text")];
   const of = goldRows.length < rows.length ? ` of the ${goldRows.length} with expected labels` : "";
   if (goldRows.length) parts.push(`${percent(accuracy(goldRows))} right${of}`);
-  byId("totals").textContent = parts.join(" · ");
+  if (goldRows.length > 1) parts.push(drawCurveLink());
+  byId("totals").append(...joined(parts, " · "));
 }
 
 // Only the switches that some row passes.
@@ -107,7 +117,7 @@ function openOverview() {
 
 const updateCurve = setUpCurve();
 const restore = () => show({ ...NO_FILTER, ...history.state });
-setUpLabels(() => updateLabels(filter, inScope(filter)));
+setUpLabels(() => updateTables());
 drawTotals();
 byId("intro").hidden = !rows.some((row) => row.spans.length);
 drawSwitches();
@@ -117,6 +127,7 @@ byId("overview").addEventListener("click", ({ target }) => {
   const button = target.closest("button");
   if (button?.dataset.pick) follow(button.ariaPressed === "true" ? NO_PICK : JSON.parse(button.dataset.pick));
   if (button?.dataset.toggle) toggle(button.dataset.toggle);
+  if (button?.dataset.widen) widen(button.dataset.widen);
 });
 byId("clear").addEventListener("click", () => {
   change(NO_FILTER);

@@ -3,15 +3,16 @@ const rows = Array.from(document.querySelectorAll('script[type="application/json
   JSON.parse(script.textContent),
 );
 const settings = rows.pop();
-const normalised = (text) => text.toLowerCase().trim().replace(/\s+/g, " ");
+const APOSTROPHES = /['‘’ʼ]/g;
+const normalised = (text) => text.toLowerCase().trim().replace(/\s+/g, " ").replace(APOSTROPHES, "'");
 
 // Python's offsets count code points, and JavaScript's count UTF-16 units.
 function convertOffsets(row) {
   const units = [0];
   for (const character of row.text) units.push(units.at(-1) + character.length);
-  const cores = row.spans.flatMap((span) => span[3]);
-  const others = row.alternatives.flatMap((other) => other.spans);
-  for (const range of [...row.spans, ...cores, ...row.flips, ...others, ...row.tree]) {
+  const spans = [row, ...row.alternatives].flatMap((holder) => [...holder.spans, ...holder.against]);
+  const places = spans.flatMap((span) => [span.place, ...span.stressed]);
+  for (const range of [...places, ...row.flips, ...row.read, ...row.tree]) {
     range[0] = units[range[0]];
     range[1] = units[range[1]];
   }
@@ -20,8 +21,8 @@ function convertOffsets(row) {
 // By label and core, the place of a span with that core. Whole spans seldom recur, so those with one core count together.
 function phrasesOf(row) {
   const phrases = new Map(row.predicted.map((label) => [label, new Map()]));
-  for (const [start, end, label, , , cores] of row.spans) {
-    for (const core of cores) phrases.get(label).set(normalised(core), [start, end]);
+  for (const { place, label, keys } of row.spans) {
+    for (const core of keys) phrases.get(label).set(normalised(core), place);
   }
   return phrases;
 }

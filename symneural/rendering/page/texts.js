@@ -3,14 +3,42 @@ const LONGEST_CELL = 80; // characters of another column
 const OPEN_TREES = 3; // a page with no more texts than this opens their trees
 const hiddenColumns = goldColumns();
 
-// What follows a span's words: the label's name, and a bar as long as its share. Copying the text leaves both out.
-function spanTag(name, share) {
-  const tag = make("span", { class: "tag", "data-name": name });
-  if (share !== null) {
-    const title = `${percent(share)} of the evidence`;
-    tag.append(make("span", { class: "share", role: "img", title, style: `--share:${percent(share)}` }));
+const has = (span, field) => span[field] !== undefined;
+const withoutIt = (span) => `${percent(span.score_without)} without it`;
+const othersSuffice = (span) => !has(span, "against") && span.score_without >= settings.stillSure;
+
+// What a phrase does to a given label, as in "share 67%; 91% sure, and 45% without it".
+function effectText(row, span) {
+  const parts = [`share ${percent(span.share)}`];
+  const [, score] = row.labels.find(([label]) => label === (span.against ?? span.label));
+  if (has(span, "score_without")) parts.push(`${percent(score)} sure, and ${withoutIt(span)}`);
+  if (has(span, "against")) parts.push(`it speaks for ${span.label}`);
+  if (othersSuffice(span)) parts.push("the other phrases would be enough");
+  return parts.join("; ");
+}
+
+// What follows a span's words: the label's name, a bar as long as its share, and the score without it. Copying the
+// text leaves them out.
+function spanTag(row, span) {
+  const named = row.labels.length > 1 || span === row.spans[0];
+  const tag = make("span", { class: "tag", "data-name": has(span, "against") ? `against ${span.against}` : named ? span.label : "" });
+  if (has(span, "share")) {
+    tag.append(make("span", { class: "share", role: "img", title: effectText(row, span), style: `--share:${percent(span.share)}` }));
   }
+  if (has(span, "score_without")) tag.dataset.effect = othersSuffice(span) ? "the others are enough" : withoutIt(span);
   return tag;
+}
+
+// The places to mark, in order, each with its spans: a phrase may be a span of several labels.
+function markedPlaces(row) {
+  const byPlace = grouped([...row.spans, ...row.against], (span) => [String(span.place)]);
+  return Array.from(byPlace.values(), (spans) => [...spans[0].place, spans]).sort((one, other) => one[0] - other[0]);
+}
+
+// A phrase of several labels has a band of each one's colour.
+function background(row, spans) {
+  const bands = spans.map(({ label }, index) => `${colourIn(row, label)} 0 ${(100 * (index + 1)) / spans.length}%`);
+  return `background:${spans.length > 1 ? `linear-gradient(${bands})` : colourIn(row, spans[0].label)}`;
 }
 
 function highlighted(row, pattern) {
@@ -21,15 +49,17 @@ function highlighted(row, pattern) {
     const found = (start, [, end]) => make("b", { class: "match" }, slice(start, end));
     return pieces(from, to, inside, (start, end) => [slice(start, end)], found);
   }
-  return pieces(0, row.text.length, row.spans, searched, (start, span) => {
-    const [first, end, label, cores, share] = span;
+  return pieces(0, row.text.length, markedPlaces(row), searched, (start, [first, end, spans]) => {
     // Spans of the baseline heads may lie inside the one before. Such a span repeats its words.
     const repeated = start > first ? ` (${slice(first, end)})` : "";
-    const inner = cores.filter((core) => core[1] > start);
+    const inner = spans.flatMap((span) => span.stressed).filter((core) => core[1] > start).sort((one, other) => one[0] - other[0]);
     const words = pieces(start, end, inner, searched, (from, [, to]) => make("strong", {}, ...searched(from, to)));
-    const named = row.labels.length > 1 || span === row.spans[0];
-    const attributes = { "data-label": label, style: `background:${colourIn(row, label)}` };
-    return make("mark", attributes, repeated, ...words, spanTag(named ? label : "", share));
+    const reasons = spans.filter((span) => !has(span, "against"));
+    const mark = reasons.length
+      ? make("mark", { "data-label": reasons[0].label, style: background(row, reasons) })
+      : make("span", { class: "against" });
+    mark.append(repeated, ...words, ...spans.map((span) => spanTag(row, span)));
+    return mark;
   });
 }
 
@@ -61,11 +91,25 @@ function otherNotes(row) {
   return notes;
 }
 
-function drawAlternative(row, { label, score, spans }) {
-  const words = spans.map(([start, end]) => quoted(row.text.slice(start, end)));
+function drawAlternative(row, { label, score, spans, against }) {
+  const quote = (span) => [quoted(row.text.slice(...span.place)), has(span, "score_without") ? ` (${withoutIt(span)})` : ""];
+  const list = (start, some) => (some.length ? [start, ...joined(some.map(quote), ", ").flat()] : []);
   const name = isolated(`${label} ${percent(score)}`);
   const gold = row.missed.includes(label) ? " (expected)" : "";
-  return make("p", { class: "alternative" }, "not given: ", name, gold, words.length ? ", from " : "", ...joined(words, ", "));
+  return make("p", { class: "alternative" }, "not given: ", name, gold, ...list(", from ", spans), ...list("; against it: ", against));
+}
+
+// Every phrase that the model read, with its evidence and what it does to the labels.
+function phraseFold(row) {
+  const lines = row.read.map(([start, end, evidence]) => {
+    const figures = evidence.map(([label, value]) => isolated(`${label} ${value > 0 ? "+" : ""}${value.toFixed(1)}`));
+    const effects = [...row.spans, ...row.against].filter(({ place }) => start <= place[0] && place[0] < end).map((span) => {
+      const side = has(span, "against") ? "against " : "for ";
+      return make("div", {}, side, isolated(span.against ?? span.label), `: ${effectText(row, span)}`);
+    });
+    return make("li", {}, quoted(row.text.slice(start, end)), " evidence: ", ...joined(figures, ", "), ...effects);
+  });
+  return make("details", { class: "read" }, make("summary", {}, `Phrases (${lines.length})`), make("ul", {}, ...lines));
 }
 
 function treeFold(row) {
@@ -96,6 +140,7 @@ function newArticle(row) {
   }
   const folded = others(false);
   if (folded.length) article.append(make("details", {}, make("summary", {}, `Other labels (${folded.length})`), ...folded));
+  if (row.read.length) article.append(phraseFold(row));
   if (row.tree.length) article.append(treeFold(row));
   return article;
 }
