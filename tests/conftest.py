@@ -12,12 +12,13 @@ if (os.environ.get("SYMNEURAL_DEVICE") or "cpu") == "cpu":  # or else training a
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 import gc
-import shutil
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
 import torch
-from selenium import webdriver
+from browsers import BROWSERS, DESKTOP, resize, script_errors
 from tiny import DEVICE, make_tokenizer, write_requests
 from transformers import BertConfig, BertModel
 
@@ -129,18 +130,16 @@ def cli_error(capsys):
     return run
 
 
-@pytest.fixture(scope="module")
-def browser():
-    driver, binary = shutil.which("chromedriver"), shutil.which("chromium")
-    if not (driver and binary):
-        assert not os.environ.get("CI"), "CI must test the report in a browser"
-        pytest.skip("needs chromium and chromedriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = binary
-    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking"]
-    flags += ["disable-component-update", "disable-sync", "disable-dev-shm-usage", "window-size=1100,800"]
-    for flag in flags + ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        yield chrome
+@pytest.fixture(scope="session")
+def started_browser():
+    """A browser by its name. Each starts once, when a test first needs it."""
+    with ExitStack() as running:
+        yield cache(lambda name: running.enter_context(BROWSERS[name]()))
+
+
+@pytest.fixture
+def browser(request, started_browser):
+    driver = started_browser(getattr(request, "param", "chromium"))
+    resize(driver, DESKTOP)
+    script_errors(driver)  # those of earlier tests
+    return driver

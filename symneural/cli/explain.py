@@ -87,7 +87,7 @@ def run(argv: Sequence[str]) -> None:
         help="As --ignore, for what a regular expression matches: '^>.*' leaves quoted lines unread.",
     )
     parser.add_argument("--tree", action="store_true", help="Add the label tree.")
-    parser.add_argument("--details", action="store_true", help="Add each span's cores and flips, and word rankings.")
+    parser.add_argument("--details", action="store_true", help="Add each phrase's evidence, flips and word rankings.")
     add_resume_argument(parser)
     args = parser.parse_intermixed_args(argv)
     kind = output_format(args, _FORMATS)

@@ -56,7 +56,7 @@ def _places(spans: Iterable[Span]) -> list[list[int]]:
 
 def _span(text: str, span: Span) -> dict[str, Any]:
     """Its place, the cores to stress, and what the model says of it."""
-    figures = {name: round(span[name], _DIGITS) for name in ("share", "score_without") if name in span}
+    figures = {name: span[name] for name in ("share", "score_without") if name in span}
     labels = {name: span[name] for name in ("label", "against") if name in span}
     return {"place": [span["start"], span["end"]], "stressed": _places(stressed_cores(text, span))} | labels | figures
 

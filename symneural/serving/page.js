@@ -122,7 +122,7 @@ function phrase(characters, span) {
 /** What a phrase does to a label with this score, in words that a visitor can check by deleting it. */
 function effect(span, score) {
   const statement = `${percent(score)} likely, and ${percent(span.score_without)} without it.`;
-  if (span.against != null) return `It speaks for ${span.label}. ${span.against} is ${statement}`;
+  if (span.against != null) return `It speaks for ${span.label}; ${span.against} is ${statement}`;
   return span.score_without >= STILL_SURE ? `${statement} The other phrases would be enough.` : statement;
 }
 
@@ -142,7 +142,7 @@ function evidence({ label, score }, characters, spans, colour) {
 }
 
 function objections({ label, score }, characters, spans) {
-  const heading = element("h2", "", `What speaks against ${label}?`);
+  const heading = element("h2", "", `What speaks against ${label}?`, element("span", "quiet", " (each phrase's share)"));
   return spans.length > 0 && element("div", "label objections", heading, ...phraseRows(characters, spans, score));
 }
 

@@ -66,6 +66,10 @@ def test_csv_has_the_predictions_and_every_column_of_the_input(trained, cli, tmp
         "predicted_spans": "; ".join(f"rain: {span['text']}" for span in drawn_spans("will it rain", result["spans"])),
         "truncated": "0",
         "alternatives": "",
+        "predicted_shares": "; ".join(f"{span['share']:.4f}" for span in result["spans"]),
+        "predicted_scores_without": "; ".join(f"{span['score_without']:.4f}" for span in result["spans"]),
+        "predicted_against": "",
+        "alternatives_against": "",
         "row (input)": "",
         "late": "",
     }
@@ -94,11 +98,11 @@ def test_text_is_coloured_only_in_a_terminal(trained, cli, monkeypatch):
     monkeypatch.setenv("TERM", "xterm-256color")
     for name in ("NO_COLOR", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
-    two_labels = "book a table and play some jazz"  # its root must split, whatever the tree
+    two_labels = "Book a table. Play jazz."  # its root must split, as no phrase crosses the end of a sentence
     plain = cli("explain", trained, two_labels, "thanks", "--tree", "--details")
     assert "\x1b" not in plain and "φ" not in plain
     assert "  music  " in plain and "(no label)" in plain and "(split)" in plain
-    assert "  top words for music: " in plain
+    assert "  top words for music: " in plain and "  phrase: Play jazz (music +" in plain
     monkeypatch.setattr(type(sys.stdout), "isatty", lambda self: True)
     assert "\x1b[" in cli("explain", trained, "please play jazz now")
     monkeypatch.setenv("NO_COLOR", "1")

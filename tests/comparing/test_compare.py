@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from browsers import PHONE, boxes, in_each_browser, overflows, resize
 from tiny import classifier, write_jsonl
 
 import symneural
@@ -98,6 +99,21 @@ def test_the_page_keeps_text_as_text(browser, tmp_path):
     assert [item.text for item in browser.find_elements("css selector", "#fixed p")] == [text, text]
     [mark] = browser.find_elements("css selector", "#fixed mark")
     assert (mark.text, mark.get_attribute("title"), browser.title) == (text[:9], label, "<u>")
+
+
+@in_each_browser
+def test_the_page_has_a_key_to_its_colours_and_fits_a_phone(browser, tmp_path):
+    labels = ("balance_not_updated_after_cheque_or_cash_deposit", "late")
+    new = Answers([result(*labels, spans=[span("so late", label) for label in labels])], labels)
+    found = differences([Example("so late again", labels)], Answers([result("late")], labels), new)
+    (page := tmp_path / "page.html").write_text(render_comparison(found), encoding="utf-8")
+    resize(browser, PHONE)
+    browser.get(page.as_uri())
+    browser.find_element("css selector", "#phrases summary").click()
+    assert not overflows(browser) and max(box["right"] for box in boxes(browser, "td")) <= PHONE["width"]
+    for kind, colour in [(".gain", "color"), ("mark", "background-color")]:
+        key, used = (browser.find_element("css selector", f"{part} {kind}") for part in ("#key", "table"))
+        assert key.text and key.value_of_css_property(colour) == used.value_of_css_property(colour)
 
 
 @pytest.fixture(scope="module")

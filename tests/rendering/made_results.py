@@ -75,6 +75,54 @@ def marked(markup, *, empty=(), score=0.9, **more):
     return made | {"novelty": None, "abstain": None} | more
 
 
+def phrase(text, markup, label, without, share, **more):
+    """A span of a model that reads each phrase alone. Its core is between the asterisks of `markup`."""
+    core = {"label": label, "score": 0.9, **_place(text, markup.split("*")[1])}
+    effect = {"score_without": without, "share": share, "cores": [core]}
+    return {"label": label, "score": 0.9, **_place(text, markup.replace("*", "")), **effect, **more}
+
+
+def read(text, labels, spans, **more):
+    """A result of such a model. `labels` has the scores."""
+    labels = [{"label": label, "score": score} for label, score in labels.items()]
+    return {"text": text, "truncated": False, "labels": labels, "spans": spans, "against": []} | more
+
+
+_DINNER = "😀 Great pizza, but we waited an hour and the waiter was rude"
+DINNER = read(
+    _DINNER,
+    {"bad": 0.95},
+    [
+        phrase(_DINNER, "but we *waited* an hour", "bad", 0.91, 0.25),
+        phrase(_DINNER, "and the waiter was *rude*", "bad", 0.45, 0.75),
+    ],
+    against=[phrase(_DINNER, "*Great* pizza", "good", 0.99, 1.0, against="bad")],
+    alternatives=[
+        {
+            "label": "good",
+            "score": 0.04,
+            "spans": [phrase(_DINNER, "*Great* pizza", "good", 0.01, 1.0)],
+            "against": [phrase(_DINNER, "and the waiter was *rude*", "bad", 0.5, 0.8, against="good")],
+        }
+    ],
+    phrases=[
+        _place(_DINNER, words) | {"evidence": {"bad": bad, "good": good}}
+        for words, bad, good in [
+            ("Great pizza", -4.0, 2.5),
+            ("but we waited an hour", 2.0, -3.0),
+            ("and the waiter was rude", 4.0, -5.0),
+        ]
+    ],
+)
+_LUNCH = "A cheap and tasty lunch, on Monday"
+LUNCH = read(
+    _LUNCH,
+    {"food": 0.9, "price": 0.8},
+    [
+        phrase(_LUNCH, "A cheap and *tasty* lunch", "food", 0.02, 1.0),
+        phrase(_LUNCH, "A *cheap* and tasty lunch", "price", 0.03, 1.0),
+    ],
+)
 ON_HOLD = marked(
     "😀 Been [on *hold*|service 0.4]  [for *hours*|service 0.3], [what a *hot* *mess*|service 0.2]",
     empty=["neutral"],

@@ -109,8 +109,10 @@ def test_a_span_is_corrected_in_a_tool(trained, explain, cli, tmp_path, tool, ed
     assert [set(row.labels) for row in corpus.examples] == [{label for _, label in spans} for spans in expected]
 
     better = symneural.train(export, model_name_or_path=trained, train_on_spans=True, **QUICKLY)
-    shown = list(map(phrases, better([TEXTS[0], TEXTS[2]])))
-    assert list(map(sorted, shown)) == list(map(sorted, expected))
+    for result, row in zip(better([TEXTS[0], TEXTS[2]]), corpus.examples, strict=True):
+        assert {label for _, label in phrases(result)} == set(row.labels)
+        for start, end, label in row.spans:  # a span is a whole phrase, so it may have more words than the mark
+            assert any(x["label"] == label and x["start"] < end and start < x["end"] for x in result["spans"])
 
 
 def accepted(tool, results, folder):

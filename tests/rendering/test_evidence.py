@@ -5,10 +5,12 @@ import io
 import json
 
 import pytest
-from made_results import ON_HOLD, REVIEWS, marked
+from made_results import DINNER, LUNCH, ON_HOLD, REVIEWS, marked
 from pyarrow import parquet
 from rich.text import Text
+from tiny import TEXTS, everyday
 
+from modeling_symneural import SpanExplanationPipeline
 from symneural.rendering.annotation_tools import task_file_parts
 from symneural.rendering.palette import COLOURS, Palette
 from symneural.rendering.parquet import write_results_parquet
@@ -18,9 +20,9 @@ from symneural.rendering.terminal import TerminalWriter
 
 MADE, OLD = ({name: value for name, value in made.items() if name != "tree"} for made in (ON_HOLD, REVIEWS[1]))
 EVIDENCE = (
-    "service: on *hold*  for *hours* (70% of the evidence); service: what a *hot mess* (20% of the evidence); "
-    "neutral: (no clear evidence)"
+    "service: on *hold*  for *hours* (share 70%); service: what a *hot mess* (share 20%); neutral: (no clear evidence)"
 )
+AGAINST = "against bad: *Great* pizza (share 100%; 0.99 without it; speaks for good)"
 UNLIKE = "this is unlike the texts that the model learned from"
 
 
@@ -38,12 +40,37 @@ def test_only_neighbours_of_one_label_are_joined_and_the_result_is_left_as_it_wa
     assert made == marked(markup, empty=["x"])
 
 
+def test_phrases_that_were_read_alone_are_never_joined():
+    assert drawn_spans(DINNER["text"], DINNER["spans"]) == DINNER["spans"]
+
+
+def test_a_pipe_gets_what_each_phrase_does_to_the_score():
+    writer = TerminalWriter(output := io.StringIO(), ["bad", "good"])
+    writer.write(DINNER)
+    writer.write(LUNCH)
+    assert output.getvalue().splitlines()[:-1] == [
+        DINNER["text"],
+        "  bad  0.95  but we *waited* an hour (share 25%; 0.91 without it; the others are enough)",
+        "  bad  0.95  and the waiter was *rude* (share 75%; 0.45 without it)",
+        f"  {AGAINST}",
+        "  phrase: Great pizza (good +2.5, bad -4.0)",
+        "  phrase: but we waited an hour (bad +2.0, good -3.0)",
+        "  phrase: and the waiter was rude (bad +4.0, good -5.0)",
+        "  not given: good  0.04  Great pizza (0.01 without it)",
+        "    against it: and the waiter was rude (0.50 without it)",
+        "",
+        LUNCH["text"],
+        "  food   0.90  A cheap and *tasty* lunch (share 100%; 0.02 without it)",
+        "  price  0.80  A *cheap* and tasty lunch (share 100%; 0.03 without it)",
+    ]
+
+
 def test_a_pipe_gets_the_evidence_in_words():
     TerminalWriter(output := io.StringIO(), ["service", "neutral"]).write(MADE)
     assert output.getvalue().splitlines()[:-1] == [
         MADE["text"],
-        "  service  0.90  on *hold*  for *hours* (70% of the evidence)",
-        "  service  0.90  what a *hot mess* (20% of the evidence)",
+        "  service  0.90  on *hold*  for *hours* (share 70%)",
+        "  service  0.90  what a *hot mess* (share 20%)",
         "  neutral  0.90  (no clear evidence)",
         f"  needs a look: {UNLIKE}",
         "  more unusual than 97% of the training texts",
@@ -69,6 +96,31 @@ def test_csv_has_the_same_columns_with_and_without_the_evidence():
     added = ["predicted_evidence", "novelty", "abstain", "abstain_reason"]
     assert [new[name] for name in added] == [EVIDENCE, "0.97", "unfamiliar", UNLIKE]
     assert [old[name] for name in added] == ["Food: great  PIZZA", "", "", ""]
+
+
+def test_csv_ends_with_the_phrases_effects_which_other_models_leave_empty():
+    write_results_csv([DINNER, OLD], output := io.StringIO())
+    new, old = (list(row.items())[-4:] for row in csv.DictReader(io.StringIO(output.getvalue())))
+    assert new == [
+        ("predicted_shares", "0.2500; 0.7500"),
+        ("predicted_scores_without", "0.9100; 0.4500"),
+        ("predicted_against", AGAINST),
+        ("alternatives_against", "against good: and the waiter was rude (0.50 without it)"),
+    ]
+    assert [cell for _, cell in old] == [""] * 4
+
+
+def test_parquet_keeps_every_field_of_a_model_that_reads_phrases(tokenizer):
+    explain = SpanExplanationPipeline(model=everyday(tokenizer, cut_at=","), tokenizer=tokenizer)
+    results = explain(TEXTS, top_k=None, return_details=True)
+    assert any(other["against"] for result in results for other in result["alternatives"])
+    write_results_parquet(results, output := io.BytesIO(), details=True)
+    rows = parquet.read_table(output).to_pylist(maps_as_pydicts="strict")
+    assert rows == [{"row": row} | result for row, result in enumerate(results, 1)]
+
+
+def test_an_annotation_tool_is_told_what_spoke_against_a_label():
+    assert AGAINST in json.loads("".join(task_file_parts("doccano", [DINNER])))["model_notes"]
 
 
 def test_parquet_keeps_the_results_as_they_are_and_its_types_where_they_are_empty():

@@ -1,4 +1,4 @@
-"""The HTML report, in headless Chromium."""
+"""The HTML report, in a headless browser."""
 
 import base64
 import re
@@ -6,7 +6,8 @@ import zlib
 from itertools import combinations
 
 import pytest
-from made_results import BANKING, LONG_NAMES, ON_HOLD, REVIEWS, TWEETS, marked, result
+from browsers import PHONE, boxes, in_each_browser, in_sight, overflows, resize, script_errors
+from made_results import BANKING, DINNER, LONG_NAMES, LUNCH, ON_HOLD, REVIEWS, TWEETS, marked, result
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import WebDriverWait
 from tiny import classifier, write_jsonl
@@ -18,7 +19,6 @@ from symneural.rendering.palette import COLOURS
 from symneural.rendering.spans import drawn_spans
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!-- &amp; 😀'
-PHONE = {"width": 360, "height": 640, "deviceScaleFactor": 1, "mobile": True}
 
 
 @pytest.fixture
@@ -26,14 +26,14 @@ def page(browser, tmp_path):
     """Open a report of some results from disk. The test fails if the page's script does."""
 
     def open_page(results, *, phone=False, **options):
+        browser.get("about:blank")  # to open the same file again would keep its filter
         if phone:
-            browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", PHONE)
+            resize(browser, PHONE)
         (tmp_path / "r.html").write_text(render_html(results, **options), encoding="utf-8")
         browser.get((tmp_path / "r.html").as_uri())
 
     yield open_page
-    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-    assert browser.get_log("browser") == []
+    assert script_errors(browser) == []
 
 
 def find(browser, selector):
@@ -55,9 +55,9 @@ def press(browser, *keys):
     return browser.switch_to.active_element
 
 
-def boxes(browser, selector):
-    code = "return Array.from(document.querySelectorAll(arguments[0]), e => e.getBoundingClientRect().toJSON())"
-    return browser.execute_script(code, selector)
+def retype(browser, selector, words):
+    find(browser, selector)[0].clear()
+    find(browser, selector)[0].send_keys(words)
 
 
 def wait_for(browser, selector):
@@ -95,13 +95,14 @@ def test_the_commands_report_has_gold_labels_pages_and_trees(browser, trained, c
     click(browser, "#mistakes")
     assert set(texts(browser, ".text")) == {rows[1]["text"]} and set(texts(browser, ".expected")) == {"expected: book"}
     assert {line[:15] for line in texts(browser, "article > .alternative")} == {"not given: book"}
-    assert set(texts(browser, "details:not(.tree-fold) > summary")) >= {"Other labels (1)"}
+    assert set(texts(browser, "details:not(.tree-fold) > summary")) >= {"Other labels (1)", "Phrases (1)"}
     click(browser, "#clear")
     open_tree(browser)
     assert texts(browser, "svg .word") == rows[0]["text"].split() and len(find(browser, ".tree g")) == 7
-    assert texts(browser, ".odds .shown")[0].startswith("music ") and browser.get_log("browser") == []
+    assert texts(browser, ".odds .shown")[0].startswith("music ") and script_errors(browser) == []
 
 
+@in_each_browser
 def test_a_nodes_probabilities_show_on_focus_and_the_tree_is_one_tab_stop(browser, page):
     page(REVIEWS)
     browser.execute_script("document.querySelectorAll('.tree-fold summary')[5].focus()")
@@ -188,9 +189,9 @@ def test_77_labels_are_searched_chosen_cleared_and_passed_by_keyboard(browser, p
     page(BANKING, labels=LONG_NAMES)
     find(browser, "#label-search")[0].send_keys("Deposit 7")
     assert len(find(browser, "#legend tbody tr")) == 8
-    assert press(browser, Keys.TAB, Keys.TAB, Keys.DOWN, Keys.SPACE).text == LONG_NAMES[70]
+    assert press(browser, *[Keys.TAB] * 4, Keys.DOWN, Keys.SPACE).text == LONG_NAMES[70]
     assert texts(browser, ".text") == [BANKING[70]["text"]]
-    assert press(browser, Keys.TAB, Keys.TAB, Keys.TAB).get_attribute("id") == "clear"
+    assert press(browser, *[Keys.TAB] * 4).get_attribute("id") == "clear"
     press(browser, Keys.ENTER)
     assert texts(browser, "#count") == ["77 of 77 texts"] and not find(browser, ".chip[aria-pressed=true]")
     find(browser, "#label-search")[0].send_keys("x")
@@ -212,6 +213,7 @@ def test_long_names_are_whole_and_never_overlap_in_a_tree(browser, page):
         assert any(apart)
 
 
+@in_each_browser
 def test_on_a_phone_nothing_overflows_and_a_tree_opens_at_its_labelled_node(browser, page):
     long = result("well " * 40 + "the cheque " + "then " * 9, {LONG_NAMES[3]: "the cheque"})
     page([*BANKING[:4], long], phone=True, labels=LONG_NAMES, title="x" * 80)
@@ -221,7 +223,7 @@ def test_on_a_phone_nothing_overflows_and_a_tree_opens_at_its_labelled_node(brow
     assert 0 <= stop["top"] < odds["bottom"] <= PHONE["height"] + 1
     for part in ("key", "labels", "curve"):
         click(browser, f"#{part} summary")
-    assert browser.execute_script("return document.documentElement.scrollWidth") == PHONE["width"]
+    assert not overflows(browser)
     assert max(box["right"] for box in boxes(browser, "#legend button")) <= PHONE["width"]
 
 
@@ -253,7 +255,7 @@ def test_the_overview_has_the_scores_of_evaluate_and_each_entry_lists_its_texts(
     rates = [scores["per_label"][name] for name in ("Food", "Amenity", "Price")]
     expected = [f"{rate[name]:.0%}" for rate in rates for name in ("precision", "recall", "f1")]
     assert texts(browser, ".score div") == expected
-    assert texts(browser, "#totals") == [f"6 texts · {scores['accuracy']:.0%} right"]
+    assert texts(browser, "#totals")[0].startswith(f"6 texts · {scores['accuracy']:.0%} right")
     assert texts(browser, "#legend .phrases .link") == ["great pizza (2)", "soup (1)", "nice terrace (2)", "free (1)"]
     for text, rows in [
         ("3", [0, 1, 2]),
@@ -286,7 +288,7 @@ def test_a_phrase_shows_its_cores_and_share_and_the_rest_is_said_in_words(browse
     assert texts(browser, ".text mark") == ["on hold  for hours", "what a hot mess"]
     assert texts(browser, ".text strong") == ["hold", "hours", "hot mess"]
     bars = find(browser, ".text .share")
-    assert [bar.accessible_name for bar in bars] == ["70% of the evidence", "20% of the evidence"]
+    assert [bar.accessible_name for bar in bars] == ["share 70%", "share 20%"]
     assert "70%" in bars[0].value_of_css_property("background-image")
     assert texts(browser, ".predicted, .abstains, .novelty") == [
         "predicted: neutral (90% sure, no clear evidence), service (90% sure)",
@@ -300,15 +302,97 @@ def test_confused_pairs_come_largest_first_and_lead_to_their_texts_and_phrases(b
     assert texts(browser, "#pairs th") == ["bad taken for good", "neutral taken for bad"]
     click(browser, "#pairs .link", "3 texts")
     assert listed(browser, TWEETS) == [2, 1, 0] and texts(browser, "#filters") == ["· bad taken for good"]
-    assert texts(browser, "#pairs .phrases .link") == [
-        "many thanks (2)",
-        "a great wait (1)",
-        "another delay (1)",
-        "a delay (1)",
+    assert texts(browser, "#pairs .phrase") == [
+        "thanks (2) as in many thanks",
+        "great (1) as in a great wait",
+        "another (1) as in another delay",
+        "delay (1) as in a delay",
     ]
-    assert press(browser, Keys.RIGHT, Keys.ENTER).text == "many thanks (2)" and listed(browser, TWEETS) == [2, 1]
-    click(browser, "button.chip", "neutral")
-    assert texts(browser, "#pairs th") == ["neutral taken for bad"]
+    assert press(browser, Keys.RIGHT, Keys.ENTER).text == "thanks (2)" and listed(browser, TWEETS) == [2, 1]
+    assert press(browser, *[Keys.RIGHT] * 3, Keys.ENTER).text == "fewer" and len(find(browser, "#pairs .phrase")) == 5
+
+
+def mistakes(*pairs):
+    """A text for each expected and given label."""
+    return [marked(f"[*text* {row}|{given} 1]", gold=[wanted]) for row, (wanted, given) in enumerate(pairs)]
+
+
+@in_each_browser
+def test_a_pairs_two_directions_are_summed_and_its_labels_differ_in_colour(browser, page):
+    rows = mistakes("cd", "cd", "cd", "ai", "ai", "ia", "ia")
+    page(rows, labels="abcdefghi")  # the ninth label has the usual colour of the first
+    assert texts(browser, "#pairs th") == ["a and i taken for each other", "c taken for d"]
+    first, second, *_ = (chip.value_of_css_property("background-color") for chip in find(browser, "#pairs .chip"))
+    assert first != second
+    click(browser, "#pairs .link", "4 texts")
+    assert listed(browser, rows) == [3, 4, 5, 6]
+    click(browser, "#pairs .link", "i taken for a (2)")
+    assert listed(browser, rows) == [5, 6]
+
+
+@in_each_browser
+def test_a_pressed_pair_stays_in_its_list(browser, page):
+    page(mistakes("ab", "cd", "ef", "gh", "ij", "kl"))
+    find(browser, "#label-search")[0].send_keys("k")
+    assert texts(browser, "#pairs th") == ["k taken for l"]
+    click(browser, "#pairs .link")
+    find(browser, "#label-search")[0].send_keys(Keys.BACKSPACE)
+    assert texts(browser, "#pairs th")[4:] == ["k taken for l"]
+    find(browser, "#search")[0].send_keys("0")
+    assert texts(browser, "#pairs th") == ["a taken for b", "k taken for l"]
+    assert texts(browser, "#pairs [aria-pressed=true]") == ["0 texts"]
+
+
+@in_each_browser
+def test_a_pressed_chip_moves_nothing_and_brings_its_texts_into_view(browser, page):
+    page([*TWEETS, *REVIEWS] * 4)
+    browser.execute_script("scrollTo(0, 1500); document.querySelectorAll('button.chip')[4].focus()")
+    before = boxes(browser, "button.chip")
+    press(browser, Keys.ENTER)
+    assert in_sight(browser, "#status, article:first-child")
+    for box, old in zip(boxes(browser, "button.chip"), before, strict=True):
+        assert box == pytest.approx(old, abs=1)
+    page([*TWEETS, *REVIEWS] * 4, phone=True)
+    click(browser, "#labels summary")
+    click(browser, "button.chip", "bad")
+    assert in_sight(browser, "#status, article:first-child")
+
+
+@in_each_browser
+def test_the_search_takes_any_apostrophe_or_quotation_mark_for_any_other(browser, page):
+    rows = [result(text) for text in ('I don\'t "know"', "I don’t “know”", "I dont know")]
+    page(rows)
+    for words in ("don't", "don’t", '"know”'):
+        retype(browser, "#search", words)
+        assert listed(browser, rows) == [0, 1] and len(find(browser, ".match")) == 2
+
+
+@in_each_browser
+def test_each_phrase_says_what_it_does_to_the_score(browser, page):
+    page([DINNER | {"gold": ["good"]}, LUNCH], phone=True)
+    assert texts(browser, ".text") == [DINNER["text"], LUNCH["text"]]
+    assert texts(browser, ".text mark") == ["but we waited an hour", "and the waiter was rude", "A cheap and tasty lunch"]
+    assert texts(browser, ".text .against") == ["Great pizza"]
+    assert texts(browser, ".text strong") == ["Great", "waited", "rude", "cheap", "tasty"]
+    assert [(tag.get_attribute("data-name"), tag.get_attribute("data-effect")) for tag in find(browser, ".text .tag")] == [
+        ("against bad", "99% without it"),
+        ("bad", "the others are enough"),
+        ("", "45% without it"),
+        ("food", "2% without it"),
+        ("price", "3% without it"),
+    ]
+    assert texts(browser, ".alternative") == [
+        "not given: good 4% (expected), from Great pizza (1% without it); "
+        "against it: and the waiter was rude (50% without it)"
+    ]
+    click(browser, "summary", "Phrases (3)")
+    assert texts(browser, ".read li")[0].startswith("Great pizza evidence: good +2.5, bad -4.0")
+    assert texts(browser, ".read li div") == [
+        "against bad: share 100%; 95% sure, and 99% without it; it speaks for good",
+        "for bad: share 25%; 95% sure, and 91% without it; the other phrases would be enough",
+        "for bad: share 75%; 95% sure, and 45% without it",
+    ]
+    assert not overflows(browser)
 
 
 def test_among_several_labels_one_can_be_missed_with_none_in_its_place(browser, page):
@@ -332,7 +416,7 @@ return Array.from(controls(), (_, index) => {
 
 @pytest.mark.parametrize(("search", "box"), [("ba", ""), ("a", "mistakes"), ("", "abstaining")])
 def test_every_count_is_the_number_of_texts_that_it_lists_under_any_filter(browser, page, search, box):
-    page([*TWEETS, *REVIEWS, ON_HOLD])
+    page([*TWEETS, *REVIEWS, ON_HOLD, marked("[A *bad* bag|bad 1]", gold=["good"])])
     find(browser, "#search")[0].send_keys(search)
     if box:
         click(browser, f"#{box}")
@@ -351,22 +435,47 @@ def test_the_overview_follows_the_search_and_sorts_by_any_column(browser, page):
     ]:
         click(browser, "#legend thead button", title)
         assert texts(browser, "#legend .chip") == order.split()
-    assert texts(browser, "#legend .phrases")[::2] == ["a long delay (3)", ""]
+    assert texts(browser, "#legend .phrases")[::2] == ["delay (3) as in a long delay", ""]
     find(browser, "#search")[0].send_keys("bag")
     assert label_counts(browser) == [("bad", 2, 2), ("good", 1, 0), ("neutral", 0, 1)]
     assert texts(browser, "#pairs .count") == ["1 text", "1 text"]
-    scores = texts(browser, ".score div")
+    assert texts(browser, ".score div")[:3] == ["50%"] * 3
+
+
+@in_each_browser
+def test_with_mistakes_only_no_figure_counts_a_text_that_is_right(browser, page):
+    page([*TWEETS, *REVIEWS])
     click(browser, "#mistakes")
-    assert scores[:3] == ["50%"] * 3 and texts(browser, ".score div") == scores
+    shown = find(browser, "#overview")[0].text.partition("\n")[2]  # without the line that names the filter
+    assert set(texts(browser, ".score div")) == {"–"} and "there is no curve" in shown
+    page([*TWEETS[:3], TWEETS[5], *REVIEWS[2:5]], labels=["good", "bad", "neutral", "Food", "Amenity", "Price"])
+    click(browser, "#mistakes")
+    assert find(browser, "#overview")[0].text == shown
+
+
+@in_each_browser
+def test_the_curve_is_one_press_from_the_top_and_takes_a_precision(browser, page):
+    page([*TWEETS, marked("[*Great*|good 1]", score=0.99765, gold=["good"])], phone=True)
+    click(browser, "#to-curve", "it can answer 44% alone at 95% precision")
+    assert in_sight(browser, "#wanted, #plot, #chosen-cut")
+    for typed, words in [
+        ("80", "it answers 67% (6 texts), and 83% of those are right. Each is at least 90% sure."),
+        ("50", "it answers 100% (9 texts), and 56%"),
+        ("101", "Not even its surest answers are 101% right."),
+    ]:
+        retype(browser, "#wanted", typed)
+        assert words in find(browser, "#chosen-cut")[0].text
+    find(browser, "#answered")[0].send_keys(Keys.HOME)
+    assert find(browser, "#chosen-cut")[0].text.endswith("at least 99% sure.")
 
 
 def test_the_curve_parts_no_tie_and_shows_what_abstaining_gives(browser, page):
     page(TWEETS)
     slider = find(browser, "#answered")[0]
     for keys, words in [
-        ([Keys.HOME], "99% sure, it answers 13% (1 text), and 100%"),
-        ([Keys.PAGE_UP] * 4, "90% sure, it answers 63% (5 texts), and 80%"),
-        ([Keys.END], "60% sure, it answers 100% (8 texts), and 50%"),
+        ([Keys.HOME], "it answers 13% (1 text), and 100% of those are right. Each is at least 99% sure"),
+        ([Keys.PAGE_UP] * 4, "it answers 63% (5 texts), and 80% of those are right. Each is at least 90% sure"),
+        ([Keys.END], "it answers 100% (8 texts), and 50% of those are right. Each is at least 60% sure"),
     ]:
         slider.send_keys(*keys)
         assert words in find(browser, "#chosen-cut")[0].text
@@ -440,4 +549,4 @@ def test_markup_stays_text(browser, tokenizer, tmp_path, in_notebook):
     assert texts(browser, ".text") == [made["text"]] * 2 and texts(browser, "h1") == ["</title>" + MARKUP]
     assert texts(browser, ".text mark") == [span["text"] for span in drawn_spans(made["text"], made["spans"])] * 2
     assert not find(browser, "img") and browser.execute_script("return performance.getEntriesByType('resource')") == []
-    assert browser.get_log("browser") == []
+    assert script_errors(browser) == []

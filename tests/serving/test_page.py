@@ -4,8 +4,10 @@ import threading
 from contextlib import contextmanager
 
 import pytest
+from browsers import PHONE, in_each_browser, in_sight, overflows, resize
 from loopback import MadeUp, serving
-from selenium.webdriver import Keys
+from rendering.made_results import DINNER, LUNCH
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import WebDriverWait
 from tiny import classifier
 
@@ -55,6 +57,10 @@ class Visitor:
 
         return WebDriverWait(self.browser, 20, 0.02).until(shown, f"{selector} never showed {words!r}")[0]
 
+    def types(self, *keys):
+        """Wherever the focus is."""
+        ActionChains(self.browser).send_keys(*keys).perform()
+
     def sends(self, text):
         self.sees("#ask")
         self.browser.execute_script("document.querySelector('textarea').value = arguments[0]", text)
@@ -91,7 +97,93 @@ def test_the_answer_has_its_labels_first_then_their_phrases_then_the_other_label
         assert strong != weak
         assert page.texts(".evidence li") == ["“on hold for 58 minutes”\n71%", "“a hot mess”\n20%"]
         assert "No clear evidence" in page.texts(".evidence")[1]
-        assert page.texts(".others li") == ["delivery\n20%"] and not page.texts(".notice")
+        assert page.texts(".others li") == ["delivery\n20%\nNo phrase speaks for it."]
+
+
+@in_each_browser
+def test_it_says_what_each_phrase_does_and_why_a_label_was_not_given(visit):
+    with visit(MadeUp(lambda _: DINNER, ["bad", "good"], multi_label=False)) as page:
+        page.sends(DINNER["text"])
+        assert page.sees(".text") == DINNER["text"] and page.texts(".text .against") == ["Great pizza"]
+        assert page.texts(".evidence li") == [
+            "“and the waiter was rude”\n75%\n95% likely, and 45% without it.",
+            "“but we waited an hour”\n25%\n95% likely, and 91% without it. The other phrases would be enough.",
+        ]
+        assert page.texts(".objections li p") == ["It speaks for good; bad is 95% likely, and 99% without it."]
+        assert page.texts(".others li p") == [
+            "For it: “Great pizza” (1% without it)",
+            "Against it: “and the waiter was rude” (50% without it)",
+        ]
+        assert not page.texts(".notice")
+
+
+def test_a_phrase_of_several_labels_is_marked_once_with_all_their_names(visit):
+    with visit(MadeUp(lambda _: LUNCH, ["food", "price"])) as page:
+        page.sends(LUNCH["text"])
+        assert page.sees(".text") == LUNCH["text"] and page.texts(".text strong") == ["cheap", "tasty"]
+        assert [mark.get_attribute("data-label") for mark in page.all("mark")] == ["food, price"]
+
+
+@pytest.mark.parametrize(
+    ("multi_label", "given", "other", "words"),
+    [
+        (False, 0.51, 0.48, ["delivery is nearly as likely, at 48%"]),
+        (False, 0.55, 0.25, []),
+        (True, 0.55, 0.1, ["billing is only 55% likely"]),
+        (True, 0.99, 0.47, ["delivery was not given, but is 47% likely"]),
+    ],
+)
+def test_a_near_tie_is_called_one(visit, multi_label, given, other, words):
+    alternatives = [{"label": "delivery", "score": other, "spans": []}]
+    answer = {"labels": [{"label": "billing", "score": given}], "alternatives": alternatives}
+    with visit(MadeUp(lambda _: answer, multi_label=multi_label)) as page:
+        page.sends("one")
+        page.sees("#answer")
+        assert page.texts(".close") == [f"A close call: {part}." for part in words]
+
+
+@in_each_browser
+def test_while_the_server_reads_the_form_is_busy_and_sends_nothing_more(visit):
+    go = threading.Event()
+    with visit(model := MadeUp(lambda _: go.wait(30) and {})) as page:
+        page.sends("one")
+        page.types("more", Keys.ENTER)
+        assert page.sees("#status") == "Reading…" and page.all("#ask[aria-busy=true] [aria-disabled=true]")
+        go.set()
+        page.sees("#answer", "one")
+        assert not page.texts("#problem") and not page.all("[aria-disabled=true]")
+    assert model.calls == [["one"]]
+
+
+@in_each_browser
+def test_the_next_text_replaces_the_last_and_clearing_keeps_the_answer(visit):
+    with visit(MadeUp()) as page:
+        page.sends("one")
+        page.sees("#answer", "one")
+        page.types("two", Keys.ENTER)
+        assert page.sees("#answer .text", "two") == "two"
+        page.all("#forget")[0].click()
+        assert page.texts("#answer .text") == ["two"] and not page.texts("#earlier")
+        page.types("three", Keys.ENTER)
+        assert page.sees("#answer .text", "three") == "three" and page.texts("#tries summary") == ["No label · two"]
+
+
+@in_each_browser
+def test_on_a_phone_an_error_and_the_marks_of_a_long_text_are_in_sight(visit, browser):
+    dull = "We went there on a Monday. " * 30
+    text = f"{dull}It was cold. {dull}"
+    span = {"label": "service", "score": 0.9, "start": len(dull), "end": len(dull) + 11, "text": "It was cold"}
+    answer = {"labels": [{"label": "service", "score": 0.9}], "spans": [span]}
+    resize(browser, PHONE)
+    with visit(MadeUp(lambda _: answer), introduction=Introduction("Tickets", dull[:300], ["An example"] * 9)) as page:
+        page.sends("long " * 500)
+        page.sees("#problem", "too long")
+        assert in_sight(browser, "#problem")
+        page.sends(text)
+        assert page.sees("mark") == "It was cold" and in_sight(browser, ".verdict, mark")
+        for fold in page.all(".fold"):
+            fold.click()
+        assert page.sees(".text") == text
 
 
 def test_spans_may_overlap_and_lack_shares_and_cores(visit):
@@ -178,14 +270,10 @@ def test_a_server_that_hangs_or_has_gone_is_reported(visit, browser):
 
 
 def test_77_labels_fit_a_phone(visit, browser):
-    phone = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": False}
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
-    try:
-        with visit(MadeUp(lambda _: result(MANY_LABELS), MANY_LABELS)) as page:
-            page.sends(TEXT)
-            assert "72 more" in page.sees("#answer") and "Its 77 labels" in page.sees("#labels")
-            assert len({name.value_of_css_property("background-color") for name in page.all(".name")}) == 2
-            browser.execute_script("for (const fold of document.querySelectorAll('details')) fold.open = true")
-            assert browser.execute_script("const e = document.documentElement; return e.scrollWidth <= e.clientWidth")
-    finally:
-        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    resize(browser, PHONE)
+    with visit(MadeUp(lambda _: result(MANY_LABELS), MANY_LABELS)) as page:
+        page.sends(TEXT)
+        assert "72 more" in page.sees("#answer") and "Its 77 labels" in page.sees("#labels")
+        assert len({name.value_of_css_property("background-color") for name in page.all(".name")}) == 2
+        browser.execute_script("for (const fold of document.querySelectorAll('details')) fold.open = true")
+        assert not overflows(browser)

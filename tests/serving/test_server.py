@@ -17,7 +17,7 @@ from huggingface_hub import InferenceClient
 from huggingface_hub.errors import HfHubHTTPError
 from loopback import JSON, LIMITS, MadeUp, request, serving, wait_for_queue
 from pydantic import ValidationError
-from tiny import ODD_TEXTS, TEXTS, classifier
+from tiny import ODD_TEXTS, TEXTS, classifier, everyday
 
 from modeling_symneural import SpanExplanationPipeline
 from symneural.serving import Limits
@@ -224,6 +224,23 @@ def test_openapi_describes_the_result(port, explain):
     result = next(result for result in explain(TEXTS) if result["spans"])
     for name, found in {"Explanation": result, "Span": result["spans"][0]}.items():
         assert set(schemas[name]["required"]) <= found.keys() <= schemas[name]["properties"].keys()
+
+
+def test_openapi_describes_all_that_a_model_of_phrases_gives(port, tokenizer):
+    schemas = request(port, path="/openapi.json")[1]["components"]["schemas"]
+    explain = SpanExplanationPipeline(model=everyday(tokenizer, cut_at=","), tokenizer=tokenizer)
+    with serving(explain) as other:
+        results = request(other, {"inputs": TEXTS, "parameters": {"top_k": None, "return_details": True}})[1]
+    others = [other for result in results for other in result["alternatives"]]
+    for name, found in {
+        "Explanation": results,
+        "Alternative": others,
+        "Span": [span for other in others for span in other["spans"]],
+        "Objection": [span for holder in results + others for span in holder["against"]],
+        "ReadPhrase": [phrase for result in results for phrase in result["phrases"]],
+    }.items():
+        assert found and all(set(schemas[name]["required"]) <= one.keys() for one in found)
+        assert all(one.keys() <= schemas[name]["properties"].keys() for one in found)
 
 
 def test_shares_cores_empty_spans_and_abstentions_are_passed_on():
