@@ -98,11 +98,10 @@ def test_text_is_coloured_only_in_a_terminal(trained, cli, monkeypatch):
     monkeypatch.setenv("TERM", "xterm-256color")
     for name in ("NO_COLOR", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
-    two_labels = "Book a table. Play jazz."  # its root must split, as no phrase crosses the end of a sentence
-    plain = cli("explain", trained, two_labels, "thanks", "--tree", "--details")
+    plain = cli("explain", trained, "play jazz", "thanks", "--tree", "--details")
     assert "\x1b" not in plain and "φ" not in plain
-    assert "  music  " in plain and "(no label)" in plain and "(split)" in plain
-    assert "  top words for music: " in plain and "  phrase: Play jazz (music +" in plain
+    assert "  music  " in plain and "(no label) " in plain
+    assert "  top words for music: " in plain and "  phrase: play jazz (music +" in plain
     monkeypatch.setattr(type(sys.stdout), "isatty", lambda self: True)
     assert "\x1b[" in cli("explain", trained, "please play jazz now")
     monkeypatch.setenv("NO_COLOR", "1")

@@ -371,10 +371,16 @@ def test_the_search_takes_any_apostrophe_or_quotation_mark_for_any_other(browser
 def test_each_phrase_says_what_it_does_to_the_score(browser, page):
     page([DINNER | {"gold": ["good"]}, LUNCH], phone=True)
     assert texts(browser, ".text") == [DINNER["text"], LUNCH["text"]]
-    assert texts(browser, ".text mark") == ["but we waited an hour", "and the waiter was rude", "A cheap and tasty lunch"]
+    assert texts(browser, ".text mark") == [
+        "but we waited an hour",
+        "and the waiter was rude",
+        "A cheap and tasty lunch",
+    ]
     assert texts(browser, ".text .against") == ["Great pizza"]
     assert texts(browser, ".text strong") == ["Great", "waited", "rude", "cheap", "tasty"]
-    assert [(tag.get_attribute("data-name"), tag.get_attribute("data-effect")) for tag in find(browser, ".text .tag")] == [
+    assert [
+        (tag.get_attribute("data-name"), tag.get_attribute("data-effect")) for tag in find(browser, ".text .tag")
+    ] == [
         ("against bad", "99% without it"),
         ("bad", "the others are enough"),
         ("", "45% without it"),

@@ -235,7 +235,7 @@ def test_openapi_describes_all_that_a_model_of_phrases_gives(port, tokenizer):
     for name, found in {
         "Explanation": results,
         "Alternative": others,
-        "Span": [span for other in others for span in other["spans"]],
+        "Span": [span for holder in results + others for span in holder["spans"]],
         "Objection": [span for holder in results + others for span in holder["against"]],
         "ReadPhrase": [phrase for result in results for phrase in result["phrases"]],
     }.items():
