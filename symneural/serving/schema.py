@@ -151,12 +151,19 @@ class Phrase(Label):
     text: str
 
 
+class Flip(Phrase):
+    """Words that have another label than a part of them has."""
+
+    part_label: str = Field(alias="from")
+
+
 class Span(Phrase):
     """A phrase behind a label. It is empty, with `start` and `end` 0, where the label has no clear evidence."""
 
     score_without: Probability | None = Field(None, description="The label's probability if the text lacked it.")
     share: Probability | None = Field(None, description="Its part of the rise in the label's log-odds.")
     cores: list[Phrase] | None = Field(None, description="The words inside it that carry it.")
+    flips: list[Flip] | None = Field(None, description="With return_details.")
 
 
 class Objection(Span):
