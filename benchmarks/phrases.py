@@ -17,7 +17,7 @@ from unittest.mock import patch
 from symneural.data.bracketed import bundled_texts
 from symneural.inference import load_pipeline
 from symneural.training import build_classifier
-from symneural.training.models import phrase_fitting
+from symneural.training.models import cutter_fitting
 
 from .common import benchmark_parser, stored
 from .cuts import Cut, tweets
@@ -37,11 +37,11 @@ def fitting_seconds() -> dict[str, float]:
     seconds = {}
     with (
         tempfile.TemporaryDirectory() as cache,
-        patch.object(phrase_fitting, "cached_assets_path", lambda *_: Path(cache)),
+        patch.object(cutter_fitting, "cached_assets_path", lambda *_: Path(cache)),
     ):
         for name in ("fit_seconds", "cached_seconds"):
             start = time.process_time()
-            phrase_fitting.fit_phrase_parser(model.symneural.backbone, tokenizer, bundled_texts())
+            cutter_fitting.fit_cutter(model.symneural.backbone, tokenizer, bundled_texts())
             seconds[name] = time.process_time() - start
     return seconds
 

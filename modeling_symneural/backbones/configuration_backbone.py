@@ -18,6 +18,7 @@ class BackboneConfig(PortableConfig):
     """
 
     keys_to_ignore_at_inference: ClassVar[list[str]] = ["node_spans", "last_hidden_state", "split_scores"]
+    leaf_encoder_config: Any
     phrasing = False
 
     @property

@@ -281,7 +281,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
             losses = losses.clamp(min=given.loss_floor)
         return self._finish_loss(self._mean_loss(losses, np.isin(np.arange(texts), phrases.row), target, given))
 
-    def _mean_loss(self, losses: Tensor, has_words: np.ndarray, target: Supervision, given: _Targets) -> Tensor:
+    def _mean_loss(self, losses: Tensor, has_words: Any, target: Supervision, given: _Targets) -> Tensor:
         weights = has_words  # a text with none has nothing to learn from
         if self.class_weights is not None:
             weights = weights * (np.column_stack([target.gold, ~target.gold.any(1)]) * self.class_weights).max(1)

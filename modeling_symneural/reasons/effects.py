@@ -17,7 +17,7 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -logits))
 
 
-def log_odds(config: Any, totals: np.ndarray) -> np.ndarray:
+def log_odds(config: Any, totals: Any) -> Any:
     """Of each label as the model gives it, from log(1 + X) [..., num_labels]."""
     logits = label_logits(config, totals) / config.logit_temperature
     return logits if config.multi_label else logits - logsumexp_of_others(logits)

@@ -68,7 +68,7 @@ class PhraseReaderModel(TreeModel):
 
         return read_alone(self.config, phrases, encode, share=False)
 
-    def encode(  # type: ignore[override]
+    def encode(
         self,
         input_ids: Tensor | None,
         attention_mask: Tensor | None = None,

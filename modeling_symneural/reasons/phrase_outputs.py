@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..heads.decoding import UNVISITED
 from ..structures.arrays import Array, beside, on_host, padded
 from .effects import find_effects
 from .evidence import Evidence, label_logits, text_totals
-from .phrase_trees import label_trees, plan_phrase_trees
+from .phrase_trees import label_trees
 from .reading_alone import PhraseStates
 
 
@@ -49,13 +48,5 @@ def phrase_outputs(config: Any, states: PhraseStates, evidence: Evidence, *, tre
     }
     if not tree:
         return outputs
-    forest = plan_phrase_trees(phrases)
     spans = _span_labels(config, on_host(outputs["phrase_evidence"]), phrase_table >= 0, on_host(logits))
-    found = label_trees(config, phrases, forest, evidence, logits, spans)
-    return outputs | {
-        "node_spans": beside(forest.pad(phrases.batch.spans(forest), -1), logits),
-        "whole_words": beside(forest.pad(np.ones(forest.num_cells, dtype=bool), False), logits),
-        "node_logits": forest.pad(found.node_logits, 0),
-        "node_labels": forest.pad(found.node_labels, UNVISITED),
-        "subtree_logits": forest.pad(found.subtree_logits, 0),
-    }
+    return outputs | label_trees(config, phrases, evidence, spans)

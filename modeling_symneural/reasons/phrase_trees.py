@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..heads.decoding import UNVISITED
-from ..heads.prediction import NEVER, Prediction
+from ..heads.prediction import NEVER
 from ..structures.arrays import Array, beside, library, like, padded, softplus
 from ..structures.chart import merge_orders, plan_trees
 from ..structures.forest import Forest
@@ -29,15 +29,14 @@ def plan_phrase_trees(phrases: Phrases) -> Forest:
     return plan_trees(merge_orders(gap_ranks(phrases), batch.units.counts, batch.inside_word))
 
 
-def label_trees(
-    config: Any, phrases: Phrases, forest: Forest, evidence: Evidence, logits: Array, span_labels: np.ndarray
-) -> Prediction:
-    """The yield goes on above the phrases, and stops at each: with its entry of `span_labels`, or with φ_T for -1.
+def label_trees(config: Any, phrases: Phrases, evidence: Evidence, span_labels: np.ndarray) -> dict[str, Array]:
+    """The nodes' fields of `SymNeuralClassifierOutput`.
 
+    The yield goes on above the phrases, and stops at each: with its entry of `span_labels`, or with φ_T for -1.
     A node above the phrases has the `subtree_logits` of a text of just those phrases. A node inside one was never read
     alone, so it has the mean evidence of its words.
     """
-    xp, terminal = library(logits), config.num_labels
+    xp, terminal, forest = library(evidence.phrases), config.num_labels, plan_phrase_trees(phrases)
     phrase = phrases.of_word[forest.start]
     within = (phrase >= 0) & (phrase == phrases.of_word[forest.end - 1])
     is_phrase = within & (forest.end - forest.start == np.append(phrases.stop - phrases.first, 0)[phrase])
@@ -62,4 +61,10 @@ def label_trees(
 
     labels = np.where(above, terminal + 1, np.where(within, UNVISITED, terminal))
     labels[is_phrase] = np.where(span_labels >= 0, span_labels, terminal)[phrase[is_phrase]]
-    return Prediction(logits, node_logits, beside(labels, logits), subtrees)
+    return {
+        "node_spans": beside(forest.pad(phrases.batch.spans(forest), -1), table),
+        "whole_words": beside(forest.pad(np.ones(forest.num_cells, dtype=bool), False), table),
+        "node_logits": forest.pad(node_logits, 0),
+        "node_labels": beside(forest.pad(labels, UNVISITED), table),
+        "subtree_logits": forest.pad(subtrees, 0),
+    }

@@ -33,8 +33,8 @@ from symneural.inference import load_pipeline
 from symneural.training.models.building import build_classifier
 from symneural.training.models.emoji_meanings import emoji_words
 from symneural.training.models.everyday_tokenizer import LINK_TOKEN
-from symneural.training.models.prompts import encoder_prompt
 from symneural.training.models.languages import MULTILINGUAL_ENCODER, require_readable
+from symneural.training.models.prompts import encoder_prompt
 
 SIZES = {"hidden_size": 12, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 11}
 CHINESE = "这个手机的电池很差"

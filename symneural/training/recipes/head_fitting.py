@@ -1,6 +1,7 @@
 """Fit a new head on the frozen encoder, before any training step. It is cheap enough to try a few ways of doing so."""
 
 import copy
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -14,14 +15,16 @@ from modeling_symneural.heads.baseline_heads import plain_losses
 from modeling_symneural.pipeline.batching import BATCH_TOKENS, batches_by_length
 from modeling_symneural.reasons.evidence import label_logits, text_totals
 from modeling_symneural.reasons.phrase_head import INPUT_LENGTH
-from modeling_symneural.text.model_inputs import pad_rows
 
+from ...evaluation.calibration import fit_temperature
+from ..loop.trainers import collate
 from ..runs.task import LabelledRows
 
 _PENALTIES = (3.0, 20.0, 130.0)  # of the weights' squares. Many fine classes favour the first, noisy labels the last.
 _LEAST_STRAYS = 0.1  # see `_background_candidate`
 # These bound the time.
 _MOST_TOKENS, _MOST_ROWS_PER_LABEL, _ITERATIONS, _FOLDS, _ENOUGH_HELD_OUT = 500_000, 1000, 60, 4, 500
+_CALIBRATED_ROWS = 256
 
 
 class _Fit(NamedTuple):
@@ -29,6 +32,13 @@ class _Fit(NamedTuple):
 
     weight: Tensor
     bias: Tensor
+
+
+class FairScores(NamedTuple):
+    """The fit's probabilities for some training rows, at the temperature that held-out folds gave it."""
+
+    rows: list[int]
+    probabilities: np.ndarray
 
 
 class _Trial(NamedTuple):
@@ -49,13 +59,13 @@ class _Texts:
     labels: np.ndarray  # [texts, num_labels], with -100 for those that are unknown
     wanted: np.ndarray  # [texts, num_labels], the labels or a teacher's probabilities
     weights: Tensor  # [texts]
+    numbers: np.ndarray  # [texts], among the training rows
 
     def only(self, chosen: np.ndarray) -> "_Texts":
         """chosen: [texts], boolean."""
         own, number = chosen[self.row], chosen.cumsum() - 1
-        return _Texts(
-            self.inputs[own], number[self.row[own]], self.labels[chosen], self.wanted[chosen], self.weights[chosen]
-        )
+        by_text = self.labels[chosen], self.wanted[chosen], self.weights[chosen], self.numbers[chosen]
+        return _Texts(self.inputs[own], number[self.row[own]], *by_text)
 
     def logits(self, config: Any, fit: _Fit) -> Tensor:
         evidence = F.linear(self.inputs, *fit) / config.evidence_scale
@@ -109,7 +119,6 @@ def _background_candidate(config: Any, texts: _Texts, fit: _Fit) -> str | None:
     gold, winners = gold[texts.row][right], winners[right]
     elsewhere = len(gold) - np.bincount(gold, minlength=config.num_labels)
     strays = np.bincount(winners[winners != gold], minlength=config.num_labels) / np.maximum(elsewhere, 1)
-    print("STRAYS", strays.round(2)[:5])
     return config.label_names[strays.argmax()] if strays.max() >= _LEAST_STRAYS else None
 
 
@@ -121,44 +130,66 @@ def _sample(rows: LabelledRows) -> list[int]:
     return order[: min(int(np.searchsorted(tokens, _MOST_TOKENS)) + 1, _MOST_ROWS_PER_LABEL * len(rows.label2id))]
 
 
-def _read(backbone: Any, rows: LabelledRows, chosen: Sequence[int]) -> _Texts:
-    order, vectors, owners = [], [], []  # type: ignore[var-annotated]
+def _batches(rows: LabelledRows, chosen: Sequence[int]) -> Iterator[tuple[list[int], dict[str, Tensor]]]:
+    """Places in `chosen`, and those rows' texts as a model's inputs."""
     for part in batches_by_length([len(rows.rows[row]["input_ids"]) for row in chosen], len(chosen), BATCH_TOKENS):
-        own = [rows.rows[chosen[place]] for place in part]
-        splits = pad_rows([row["given_splits"] for row in own], np.float32)[0] if "given_splits" in own[0] else None
-        states = backbone.read(*pad_rows([row["input_ids"] for row in own]), given_splits=splits)
+        batch = collate([rows.rows[chosen[place]] for place in part])
+        yield part, {name: batch[name] for name in ("input_ids", "attention_mask", "given_splits") if name in batch}
+
+
+def _read(backbone: Any, rows: LabelledRows, chosen: Sequence[int]) -> _Texts:
+    order, vectors, owners = list[int](), [], []
+    for part, batch in _batches(rows, chosen):
+        states = backbone.read(**batch)
         vectors.append(states.vectors)
         owners.append(states.phrases.row + len(order))
         order += [chosen[place] for place in part]
     items, inputs = [rows[row] for row in order], torch.cat(vectors)
     labels = np.stack([item["labels"] for item in items])
     wanted = np.stack([item.get("target_probabilities", item["labels"] == 1) for item in items]).astype(np.float32)
-    texts = _Texts(inputs, np.concatenate(owners), labels, wanted, inputs.new_tensor(rows.weights[order]))
+    texts = _Texts(
+        inputs, np.concatenate(owners), labels, wanted, inputs.new_tensor(rows.weights[order]), np.array(order)
+    )
     return texts.only(np.isin(np.arange(len(order)), texts.row))
 
 
 @torch.no_grad()
-def fit_head(model: Any, rows: LabelledRows, *, find_background: bool = True) -> None:
+def fit_head(model: Any, rows: LabelledRows, *, find_background: bool = True) -> FairScores | None:
     """Fill the head and, with `find_background`, `config.background_label` if held-out texts do better with one."""
     config, head = model.eval().config, model.head
     texts = _read(model.symneural.backbone, rows, _sample(rows))
     if len(texts.labels) < 2:
-        return
+        return None
     head.centre.copy_(texts.inputs.mean(0))
     if (spread := (texts.inputs - head.centre).square().sum(1).mean().sqrt()) > 1e-3:  # or all phrases are the same
         head.gain.fill_(INPUT_LENGTH / spread)
     texts = replace(texts, inputs=(texts.inputs - head.centre) * head.gain)
 
-    trials = [_held_out(config, texts, penalty) for penalty in _PENALTIES]
-    best = min(trials)
+    best = min(_held_out(config, texts, penalty) for penalty in _PENALTIES)
     fit = _fit(config, texts, best.penalty)
     if find_background and not config.multi_label and (candidate := _background_candidate(config, texts, fit)):
         other = copy.copy(config)
         other.background_label = candidate
-        trials.append(trial := _held_out(other, texts, best.penalty))
-        if trial.loss < best.loss:
+        if (trial := _held_out(other, texts, best.penalty)).loss < best.loss:
             best, config.background_label, fit = trial, candidate, _fit(other, texts, best.penalty)
-    print("TRIALS", [tuple(round(float(x), 2) for x in t[:3]) for t in trials])
-    config.logit_temperature = float(best.temperature)
     head.output.weight.copy_(fit.weight)
     head.output.bias.copy_(fit.bias)
+    logits = texts.logits(config, fit) / best.temperature
+    step = len(logits) // _CALIBRATED_ROWS + 1
+    probabilities = logits.sigmoid() if config.multi_label else logits.softmax(1)
+    return FairScores(texts.numbers[::step].tolist(), probabilities[::step].cpu().numpy())
+
+
+@torch.no_grad()
+def calibrate(model: Any, rows: LabelledRows, fair: FairScores, *, tuned_encoder: bool) -> None:
+    """Set the temperature of the trained model, for a run that has no held-out rows to tune it on.
+
+    Training leaves it too sure. At the temperature that gives it the `fair` scores, a model with a tuned encoder is too
+    modest, since it is more accurate than the fit that they come from. So it gets the geometric mean of the two.
+    """
+    config, logits = model.eval().config, np.zeros_like(fair.probabilities)
+    config.logit_temperature = 1.0
+    for part, inputs in _batches(rows, fair.rows):
+        logits[part] = model(**inputs, output_tree=False).logits.float().cpu().numpy()
+    matching = fit_temperature(logits, fair.probabilities, config.multi_label)
+    config.logit_temperature = math.sqrt(matching) if tuned_encoder else matching

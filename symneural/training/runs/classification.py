@@ -4,10 +4,11 @@ import random
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
+from modeling_symneural.backbones.text_encoder import TextEncoder
 from modeling_symneural.classifier.modeling_symneural import SymNeuralForSequenceClassification
 from modeling_symneural.pipeline.familiarity import Familiarity
 from modeling_symneural.pipeline.pipeline_span_explanation import SpanExplanationPipeline
@@ -22,7 +23,7 @@ from ..loop.trainers import ClassificationTrainer
 from ..models.building import build_classifier
 from ..models.languages import require_readable
 from ..notices import say, warn
-from ..recipes.head_fitting import fit_head
+from ..recipes.head_fitting import FairScores, calibrate, fit_head
 from ..recipes.prior_callback import SpanPriorCallback
 from ..storage.output_folder import holding_output
 from .held_out import beside_baseline
@@ -72,7 +73,7 @@ def _build_model(run: Run) -> tuple[SymNeuralForSequenceClassification, Any]:
     elif model.config.familiarity_shapes:
         model.familiarity = SymNeuralForSequenceClassification.from_pretrained(run.start.name).familiarity
     if run.recipe.tunes_encoder:
-        model.symneural.backbone.leaves.thaw()
+        cast(TextEncoder, model.symneural.backbone.leaves).thaw()
     config, encoder = model.config, run.start.encoder
     if encoder and any(name.endswith("Classification") for name in encoder.architectures or ()):
         used, layers = config.backbone_config.leaf_encoder_config["num_hidden_layers"], encoder.num_hidden_layers
@@ -183,25 +184,27 @@ def _note_familiar_texts(run: Run, trainer: ClassificationTrainer, kept: Familia
         )
 
 
-def _fit_head(run: Run, trainer: ClassificationTrainer) -> None:
+def _fit_head(run: Run, trainer: ClassificationTrainer) -> FairScores | None:
     config = trainer.model.config
-    fit_head(trainer.model, trainer.train_dataset, find_background="background_label" not in run.settings)
+    fair = fit_head(trainer.model, trainer.train_dataset, find_background="background_label" not in run.settings)
     if config.background_label is not None:
         say(
             run.args,
             f"  {config.background_label!r} is the background, given unless a phrase speaks for another.",
         )
+    return fair
 
 
-def _train(run: Run, trainer: ClassificationTrainer) -> dict[str, float]:
+def _train(run: Run, trainer: ClassificationTrainer, tune: bool) -> dict[str, float]:
     train = run.corpora["train"].examples
     if run.recipe.summary:
         say(run.args, _describe(run, trainer.model))
     kept = _lasting_familiarity(run, trainer.model)
     with trainer.caching_leaves():
-        if run.recipe.fits_head and trainer.model.config.reads_phrases:
-            _fit_head(run, trainer)
+        fair = _fit_head(run, trainer) if run.recipe.fits_head and trainer.model.config.reads_phrases else None
         metrics = trainer.fit(run.checkpoint)
+        if fair and not tune and "logit_temperature" not in run.settings:
+            calibrate(trainer.model, trainer.train_dataset, fair, tuned_encoder=run.recipe.tunes_encoder)
         _note_familiar_texts(run, trainer, kept)
     if run.recipe.tunes_encoder:
         trainer.model.symneural.backbone.leaves.freeze()  # as it will be when it is loaded
@@ -307,7 +310,7 @@ def _fit(run: Run, display: TrainerCallback | None) -> TrainedClassifier:
         trainer.add_callback(display)
     reports: dict[str, dict[str, float]] = {}
     if training:
-        reports["train"] = _train(run, trainer)
+        reports["train"] = _train(run, trainer, tune)
     with trainer.keeping_weights():
         if "eval" in corpora:
             reports["eval"] = _score_held_out(run, trainer, tune)
