@@ -18,7 +18,6 @@ class BackboneConfig(PortableConfig):
     """
 
     keys_to_ignore_at_inference: ClassVar[list[str]] = ["node_spans", "last_hidden_state", "split_scores"]
-    leaf_encoder_config: Any
     phrasing = False
 
     @property
@@ -78,4 +77,4 @@ class BackboneConfig(PortableConfig):
         if self.token_kinds is not None:
             self.token_kinds = pack_kinds(unpack_kinds(self.token_kinds, size))
         if self.leaf_encoder_config is not None:
-            self.leaf_encoder_config = self.leaf_encoder_config | {"vocab_size": size}
+            self.leaf_encoder_config: Any = self.leaf_encoder_config | {"vocab_size": size}
