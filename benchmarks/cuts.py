@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from symneural.data import Example
+from symneural.data import Example, ReadOptions, read_corpus
 
 _TEST_ROWS, _YELP_DEV_ROWS = 1000, 200
 _TOPICS = {"1": "world", "2": "sports", "3": "business", "4": "science"}
@@ -142,6 +142,28 @@ def sst2(data: Path) -> Cut:
     return Cut(read("train.tsv"), random.Random(0).sample(dev, _TEST_ROWS), read("dev.tsv"))
 
 
+def sparse_slots(data: Path) -> Cut:
+    """MIT Restaurant with three of its slots, which leaves under one a text."""
+
+    def read(name: str) -> list[Example]:
+        examples = []
+        for row in read_corpus(data / "mit" / name).examples:
+            spans = tuple(span for span in row.spans or () if span[2] in ("Cuisine", "Price", "Hours"))
+            examples.append(Example(row.text, tuple(sorted({label for *_, label in spans})), spans))
+        return examples
+
+    return _cut(read("restauranttrain.bio"), read("restauranttest.bio"), 2000)
+
+
+def gnad(data: Path) -> Cut:
+    """The first 30 words of German articles. There are too few for dev rows."""
+    options = ReadOptions(header=False, delimiter=";", quote_char="'", text_column_names="2", label_column_name="1")
+    articles = read_corpus(data / "gnad/test.csv", options).examples
+    rows = [Example(" ".join(article.text.split()[:30]), article.labels) for article in articles]
+    random.Random(0).shuffle(rows)
+    return Cut(rows[400:], [], rows[:400])
+
+
 CUTS: dict[str, Callable[[Path], Cut]] = {
     "tweets": tweets,
     "yelp": yelp,
@@ -152,4 +174,6 @@ CUTS: dict[str, Callable[[Path], Cut]] = {
     "aspects": aspects,
     "sst2": sst2,
     "banking77-few": banking77_few,
+    "sparse-slots": sparse_slots,
+    "gnad": gnad,
 }

@@ -1,6 +1,6 @@
 """Measure exports and two processes of `explain`, each beside its peer in one run.
 
-    python -m benchmarks.shipping [time] [start] [agreement] [processes]
+    python -m benchmarks.shipping [time] [length] [start] [agreement] [processes]
 
 `time` and `start` are ratios of CPU times on one thread. `processes` goes by the wall clock, so it needs two idle
 cores. In `time` the peers are plain classifiers with all six layers of MiniLM.
@@ -19,7 +19,7 @@ import tempfile
 import time
 from contextlib import redirect_stdout
 from functools import partial
-from itertools import cycle, islice
+from itertools import cycle, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -30,11 +30,13 @@ from symneural.data import read_corpus
 from symneural.exporting.writing import write_export
 from symneural.inference import load_pipeline
 
-from .common import benchmark_parser, stored, write_rows
+from .common import benchmark_parser, stored, write_examples, write_rows
+from .cuts import CUTS
+from .everyday import default_model
 from .peers.int8 import Int8Peer
-from .speed import ALL_TASKS, pipeline_ratio, ratio, stock_pipeline, trained
+from .speed import ALL_TASKS, peak_memory, pipeline_ratio, ratio, stock_pipeline, trained
 
-_TIMED, _TIMED_TEXTS = ("sst2", "banking77"), 192
+_TIMED, _LONGEST_TIMED = {"tweets": 384, "banking77": 384, "yelp": 64}, 1800  # texts; characters
 _FIRST_RESULT = "import sys, symneural; symneural.load(sys.argv[1], device='cpu')(sys.argv[2])"
 
 
@@ -51,29 +53,37 @@ def sst2_texts(args: argparse.Namespace, count: int) -> list[str]:
     return list(islice(cycle(row.text for row in read_corpus(args.data / ALL_TASKS["sst2"][1]).examples), count))
 
 
-def _times_of(checkpoint: Path, peer: Int8Peer, texts: list[str]) -> dict[str, Any]:
-    in_torch, singles = load_pipeline(str(checkpoint), "cpu"), texts[::4]
-    config = in_torch.model.config
+def _int8_export(in_torch: Any) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         write_export(copy.deepcopy(in_torch.model), in_torch.tokenizer, Path(folder), int8=True)  # it changes the model
-        export = load_pipeline(folder)
-    results = {
-        "int8, batch 1": pipeline_ratio(export, peer, singles, 1),
-        "int8, batch 32": pipeline_ratio(export, peer, texts, 32),
-        "PyTorch, batch 1": pipeline_ratio(in_torch, stock_pipeline(config.num_labels), singles[::2], 1),
-    }
-    return {f"{config.backbone_config.tapped_layers[-1]} layers, {name}": result for name, result in results.items()}
+        return load_pipeline(folder)
 
 
 def times(args: argparse.Namespace) -> dict[str, Any]:
-    """On texts from all over each held-out split."""
-    peer = Int8Peer(args.work / "int8-peer")
-    results: dict[str, Any] = {}
-    for name in _TIMED:
-        texts = [row.text for row in read_corpus(args.data / ALL_TASKS[name][1]).examples]
-        texts, results[name] = texts[:: len(texts) // _TIMED_TEXTS][:_TIMED_TEXTS], {}
-        for flags in ([], ["--leaf_layers", "3"]):
-            results[name] |= _times_of(trained(args.data, args.work, name, "default", *flags), peer, texts)
+    """The models of `benchmarks.everyday`, on their test texts. The peer gets only those that fit its positions."""
+    peer, results = Int8Peer(args.work / "int8-peer"), {}
+    for name, count in _TIMED.items():
+        in_torch = default_model(args, name)
+        texts = [row.text for row in CUTS[name](args.data).test if len(row.text) < _LONGEST_TIMED][:count]
+        export, stock = _int8_export(in_torch), stock_pipeline(in_torch.model.config.num_labels)
+        results[name] = {
+            "int8, batch 32": pipeline_ratio(export, peer, texts, 32),
+            "int8, batch 1": pipeline_ratio(export, peer, texts[::4], 1),
+            "PyTorch, batch 32": pipeline_ratio(in_torch, stock, texts[::2], 32),
+            "PyTorch, batch 1": pipeline_ratio(in_torch, stock, texts[::8], 1),
+        }
+    return results
+
+
+def length(args: argparse.Namespace) -> dict[str, Any]:
+    """The time and the memory for one text of ten times the words, from a usual review up to the limit."""
+    in_torch, results = default_model(args, "yelp"), {}
+    words = " ".join(row.text for row in CUTS["yelp"](args.data).test).split()
+    for name, explain in (("PyTorch", in_torch), ("int8", _int8_export(in_torch))):
+        jobs = {count: partial(explain, " ".join(words[:count])) for count in (120, 1200, 12000)}
+        peaks = {count: peak_memory(job) for count, job in jobs.items()}
+        for short, long in pairwise(jobs):
+            results[f"{name}, {long} words"] = ratio(jobs[long], jobs[short], 3) | {"MiB": peaks[long]}
     return results
 
 
@@ -91,10 +101,11 @@ def start(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def agreement(args: argparse.Namespace) -> dict[str, Any]:
-    """What `symneural export --data` prints for the test split."""
+    """What `symneural export --data` prints for the test rows."""
     results = {}
-    for name in ("restaurant", "banking77"):
-        checkpoint, test = trained(args.data, args.work, name, "default"), args.data / ALL_TASKS[name][1]
+    for name in ("tweets", "banking77"):
+        checkpoint = default_model(args, name).model.name_or_path
+        test = write_examples(args.work / f"{name}-test", CUTS[name](args.data).test)
         for kind, flags in (("float", []), ("int8", ["--int8"])):
             with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()) as output:
                 symneural(["export", str(checkpoint), folder, "--data", str(test), "--json", *flags])
@@ -121,7 +132,7 @@ def processes(args: argparse.Namespace) -> dict[str, Any]:
     return {"rows": args.rows, "seconds": seconds, "speed": seconds["one"] / seconds["two"]}
 
 
-PARTS = {"time": times, "start": start, "agreement": agreement, "processes": processes}
+PARTS = {"time": times, "length": length, "start": start, "agreement": agreement, "processes": processes}
 
 
 def main() -> None:
