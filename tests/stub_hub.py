@@ -1,4 +1,4 @@
-"""Just enough of the Hub, on loopback, to push a model and load it again."""
+"""Just enough of the Hub, on loopback, to push a model and load it again. It refuses what the Hub is known to."""
 
 import base64
 import hashlib
@@ -8,6 +8,25 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
+
+from huggingface_hub import ModelCard
+
+DATASET_ID = re.compile(r"(?:[\w-]+/)?[\w.-]+", re.ASCII)  # the Hub's pattern is JavaScript's
+
+
+def card_errors(content):
+    """What the Hub's check of a card's metadata finds."""
+    errors = []
+    for model in ModelCard(content).data.to_dict().get("model-index", []):
+        for result in model["results"]:
+            dataset, metrics = result["dataset"], result["metrics"]
+            texts = [model["name"], result["task"]["type"], dataset["name"], *(metric["type"] for metric in metrics)]
+            errors += [
+                f"{text!r} must be a string that is not empty" for text in texts if not text or text != str(text)
+            ]
+            if not DATASET_ID.fullmatch(dataset["type"]):
+                errors.append(f'"dataset.type" with value "{dataset["type"]}" fails to match the required pattern')
+    return errors
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -37,7 +56,14 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         path, body = urlsplit(self.path).path, self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if path == "/api/repos/create":
+        if path == "/api/validate-yaml":
+            errors = card_errors(json.loads(body)["content"])
+            self.reply({"errors": [{"message": error} for error in errors]}, 400 if errors else 200)
+        elif "Authorization" not in self.headers:
+            self.reply({"error": "Invalid username or password."}, 401)
+        elif "/commit/" in path and self.server.full:
+            self.reply({"error": "Storage limit reached."}, 403)
+        elif path == "/api/repos/create":
             request = json.loads(body)
             repo = f"{request['organization']}/{request['name']}"
             self.server.repos.setdefault(repo, {})
@@ -80,6 +106,7 @@ def stub_hub():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.repos, server.url = {}, f"http://127.0.0.1:{server.server_port}"
         server.private = {}  # the token that a private repository needs
+        server.full = False  # then it refuses commits
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield server

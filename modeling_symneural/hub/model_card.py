@@ -1,6 +1,7 @@
 """The README.md that is saved with every model. Its template lies here, as only .py files travel with the code."""
 
 import json
+import math
 import re
 from typing import Any
 
@@ -40,6 +41,7 @@ text classifier that attends to the nodes of a binary tree, and shows one phrase
 ## Usage
 
 It needs torch and Transformers. The lowest version of Transformers that was tried is {{ lowest_transformers }}.
+It looks for the model's code only at the top of a repository. If this is a subfolder, download it and pass its path.
 
 ```python
 {% if kind == "backbone" -%}
@@ -136,10 +138,12 @@ def write_card(config: Any, *, classifier: bool) -> str:
     source = getattr(config, "backbone_config", config).source_model
     task = "text-classification" if classifier else "feature-extraction"
     scores = [(name, *score) for name, values in record.get("scores", {}).items() for score in values.items()]
+    # The Hub refuses a type that could not be a data set's id, as many a file's name could not.
+    types = {name: f"local-{number}" for number, name in enumerate(record.get("scores", {}), 1)}
     results = [
-        EvalResult(task_type=task, dataset_type=name, dataset_name=name, metric_type=measure, metric_value=float(value))
+        EvalResult(task, types[name], name or types[name], metric_type=measure, metric_value=float(value))
         for name, measure, value in scores
-        if measure != "rows"
+        if measure != "rows" and value is not None and math.isfinite(value)
     ]
     metadata = ModelCardData(
         library_name="transformers",

@@ -1,6 +1,7 @@
 """Checkpoints in other hands: without this package, from a Hub, and from earlier releases."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 from huggingface_hub import ModelCard
-from stub_hub import stub_hub
+from stub_hub import card_errors, stub_hub
 from tiny import TEXTS as PLAIN_TEXTS
 from tiny import assert_results_close, backbone_config, classifier, make_tokenizer
 from transformers import (
@@ -17,6 +18,7 @@ from transformers import (
     AutoModelForPreTraining,
     AutoModelForSequenceClassification,
     AutoTokenizer,
+    pipeline,
 )
 
 from modeling_symneural import FastR2D2ForPreTraining
@@ -207,6 +209,43 @@ def test_the_card_gives_its_scores_to_the_hub_and_names_the_lowest_transformers(
     assert results["requests.jsonl", "accuracy"] == scores["accuracy"]
     assert f"| requests.jsonl | accuracy | {scores['accuracy']:.3f} |" in card.text
     assert card.data.pipeline_tag == "text-classification" and f"tried is {LOWEST_TRANSFORMERS}." in card.text
+
+
+def test_the_hub_takes_the_card_whatever_the_files_and_labels_are_called(tokenizer, tmp_path):
+    names = ["rows.jsonl (held out)", "评估.csv", "测试.csv", "a: b\n---\n#", "caf\udce9.csv", "", "true"]
+    model = classifier(tokenizer, id2label={0: "---", 1: "a: [b"})
+    model.config.training_record = {"scores": {name: {"accuracy": 0.5, "span_f1": math.nan} for name in names}}
+    model.save_pretrained(tmp_path)
+    card = ModelCard.load(tmp_path / "README.md")
+    assert not card_errors(card.content) and card_errors(card.content.replace("local-1", names[0]))
+    assert [result.dataset_name for result in card.data.eval_results][:5] == names[:5]
+    assert [result.metric_value for result in card.data.eval_results] == [0.5] * len(names)
+
+
+def test_a_model_in_a_subfolder_loads_in_both_ways_that_the_manual_gives(trained, tmp_path):
+    """Transformers drops `subfolder` when it looks for a model's code, before any of ours has run."""
+    code = """
+from huggingface_hub import snapshot_download
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
+place = {"pretrained_model_name_or_path": "user/many", "subfolder": "v2"}
+try:
+    AutoModelForSequenceClassification.from_pretrained(**place, trust_remote_code=True)
+except OSError as error:
+    found = [str(error)]
+folder = snapshot_download("user/many", allow_patterns="v2/*") + "/v2"
+found.append(pipeline("span-explanation", model=folder, trust_remote_code=True)("play jazz"))
+del sys.modules["modeling_symneural"]
+import modeling_symneural
+model, tokenizer = AutoModelForSequenceClassification.from_pretrained(**place), AutoTokenizer.from_pretrained(**place)
+print(json.dumps([*found, pipeline("span-explanation", model=model, tokenizer=tokenizer)("play jazz")]))
+"""
+    with stub_hub() as hub:
+        hub.repos["user/many"] = {f"v2/{path.name}": path.read_bytes() for path in trained.iterdir()}
+        online = {"HF_ENDPOINT": hub.url, "HF_HUB_OFFLINE": "0", "HF_HUB_DISABLE_TELEMETRY": "1"}
+        error, *results = run_python(WITHOUT_THE_PACKAGE + code, tmp_path / "home", **online)
+    assert "does not appear to have a file named configuration_symneural.py" in error
+    assert "code only at the top of a repository" in (trained / "README.md").read_text()
+    assert results == [pipeline("span-explanation", model=str(trained))("play jazz")] * 2
 
 
 def test_the_card_keeps_labels_as_text_and_a_users_card_as_it_is(tokenizer, tmp_path):
