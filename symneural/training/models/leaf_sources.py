@@ -29,6 +29,7 @@ from .prompts import encoder_prompt
 _SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
 # A link starts as little more than a full stop, which hardly moves a text, with enough of its own for training to find.
 _LINK_WORDS = {".": 3.0, "http": 1.0}
+_ROUNDING = 1e-4  # relative; float32 stays far below it
 _UNEVEN_TAPS = 4  # layers that end in a normalisation, as BERT's do, differ in size by less than this factor
 
 
@@ -98,6 +99,21 @@ def has_uneven_taps(encoder: Any, tokenizer: Any, layers: list[int]) -> bool:
     return max(sizes) > _UNEVEN_TAPS * min(sizes)
 
 
+@torch.no_grad()
+def _require_masking(encoder: Any, tokenizer: Any, name: str) -> None:
+    """Phrases are padded to the longest one in their pass, and a phrase's evidence must not depend on that."""
+    ids = tokenizer("a few words", return_tensors="pt")["input_ids"]
+    padded = torch.cat([ids, ids], 1)
+    mask = (torch.arange(padded.shape[1]) < ids.shape[1]).long()[None]
+    alone = encoder(input_ids=ids).last_hidden_state
+    beside = encoder(input_ids=padded, attention_mask=mask).last_hidden_state[:, : ids.shape[1]]
+    if (beside - alone).norm() > _ROUNDING * alone.norm():
+        raise InputError(
+            f"{name}: a {encoder.config.model_type} model reads padding despite its mask, so a phrase's evidence would "
+            "depend on the other phrases. Choose another encoder."
+        )
+
+
 def use_encoder(config: BackboneConfig, layers: int | None, loaded: Any = None) -> tuple[Any, Any]:
     """Describe the first layers of `config.source_model` in the config, and return them and their tokenizer."""
     assert config.source_model is not None and config.leaf_encoder_config is not None
@@ -109,6 +125,8 @@ def use_encoder(config: BackboneConfig, layers: int | None, loaded: Any = None) 
     tokenizer = _extend_vocabulary(
         encoder, source, encoder_prompt(config.source_model), isinstance(config, PhraseReaderConfig)
     )
+    if isinstance(config, PhraseReaderConfig):
+        _require_masking(encoder, tokenizer, config.source_model)
     dropped = ("architectures", "dtype", "id2label", "label2id", "transformers_version")
     values = {key: value for key, value in encoder.config.to_diff_dict().items() if key not in dropped}
     if values.get("layer_types"):
