@@ -2,7 +2,6 @@
 
 import logging
 import os
-import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import fields, replace
@@ -46,7 +45,7 @@ def train(
     Args:
         data: Texts and their labels: a path, a DataFrame of pandas or polars, a `Dataset` or a list of dicts.
         eval_data, test_data: The same, for --validation_file and --test_file.
-        output_dir: Where to save the model. Without it, nothing stays on disk.
+        output_dir: Where to save the model. Without it, nothing stays on disk unless a push fails.
         unlabelled_data: Texts for --unlabelled_file, as a list or in any form of `data`.
         verbose: Show the log and a progress bar on standard error. Without it, `logging` decides where the log goes.
         flags: Any other flags of the command, such as `num_train_epochs=3` or `label_column_name="topic"`.
@@ -59,13 +58,14 @@ def train(
 
         from .progress_bar import ProgressBar
         from .training import fit_classifier, one_tracked_run
+        from .training.storage.uploads import scratch_folder
 
         if output_dir is None:
             if flags.get("push_to_hub") and not flags.get("hub_model_id"):
                 raise ValueError("push_to_hub takes the repository's name from hub_model_id or output_dir. Give one.")
             if not flags.get("load_best_model_at_end"):
                 flags.setdefault("save_strategy", "no")
-        folder = output_dir or stack.enter_context(tempfile.TemporaryDirectory())
+        folder = output_dir or stack.enter_context(scratch_folder())
         model_args, data_args, args = training_arguments(flags | {"output_dir": folder, "disable_tqdm": True})
         sources = {"train": ("data", data), "eval": ("eval_data", eval_data), "predict": ("test_data", test_data)}
         sources["unlabelled"] = "unlabelled_data", unlabelled_data
@@ -84,7 +84,7 @@ def train(
 
 
 def load(model: str | os.PathLike[str], *, device: str | None = None) -> "SpanExplanationPipeline":
-    """The pipeline of a saved classifier: a folder or a Hub name. By default it runs on an accelerator, if any.
+    """The pipeline of a saved classifier: a folder or a Hub name. By default on a GPU, but not on a Mac's.
 
     A folder from `symneural export` gives the same interface on ONNX Runtime, and loads no torch.
     """

@@ -10,6 +10,7 @@ from ..hub.checkpoint_base import complete_upload
 from ..hub.checkpoint_files import require_vocabulary
 from ..text.tokenizing import MAX_TOKENS, Item
 from ..text.unread import Phrases
+from .devices import choose_device
 from .explainer import Explainer
 from .results import Threshold
 
@@ -58,8 +59,13 @@ class SpanExplanationPipeline(Explainer, Pipeline):
     _non_generation_params = ("max_length",)
     modelcard = None  # Transformers 5.0 reads this when it saves a pipeline, and never sets it
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, model: Any, *args: Any, device: Any = None, **kwargs: Any) -> None:
+        if getattr(model, "hf_device_map", None) is None:
+            if device is None and model.device.type == "cpu" and torch.backends.mps.is_available():
+                device = choose_device()
+            elif isinstance(device, str | torch.device):
+                model.to(choose_device(device))  # in a distributed job, Transformers leaves a model where it is
+        super().__init__(model, *args, device=device, **kwargs)
         self.task: str = self.task or TASK  # tools such as MLflow store it, and load the pipeline by it
         require_vocabulary(self.tokenizer)
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from modeling_symneural.pipeline.batching import BATCH_TOKENS, batches_by_length
+from modeling_symneural.pipeline.devices import choose_device
 from modeling_symneural.text.written_words import WrittenWords
 
 from ..data import InputError
@@ -31,7 +32,7 @@ class Encoder:
         with without_loading_bars():
             self.model, self.tokenizer = load_encoder(name, layers=None).eval(), load_tokenizer(name)
         try:
-            self.model.to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+            self.model.to(choose_device(device))
         except (RuntimeError, AssertionError) as error:
             raise InputError(f"--device {device}: {error}") from error
         self.batch_size = batch_size

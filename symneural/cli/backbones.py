@@ -16,11 +16,10 @@ from .parser import Parser, add_text_arguments, model_parser
 
 def _load_for_parsing(name: str, device: str | None, from_chart: bool) -> tuple[Any, Any]:
     """The base model of a backbone or a classifier, and its tokenizer."""
-    from accelerate import PartialState
-
     from modeling_symneural import SymNeuralConfig, SymNeuralModel
     from modeling_symneural.backbones.configuration_backbone import BackboneConfig
     from modeling_symneural.classifier.modeling_symneural import BACKBONES
+    from modeling_symneural.pipeline.devices import choose_device
 
     from ..training.models.loading import load_config, load_tokenizer
 
@@ -36,7 +35,7 @@ def _load_for_parsing(name: str, device: str | None, from_chart: bool) -> tuple[
         raise InputError("--trees_from chart needs a pretrained backbone: only pretraining teaches the chart's scores.")
     model = load_weights(BACKBONES.get(config.model_type, SymNeuralModel), name)
     try:
-        model.to(device or PartialState().device)
+        model.to(choose_device(device))
     except (RuntimeError, AssertionError) as error:
         raise InputError(f"--device {device}: {error}") from error
     return model, load_tokenizer(name)

@@ -58,7 +58,7 @@ def add_read_flags(parser: Parser) -> None:
 
 def add_device_arguments(parser: Parser) -> None:
     parser.add_argument("--batch_size", type=positive, default=32, metavar="N", help="Texts in one pass (%(default)s).")
-    parser.add_argument("--device", help="Such as cpu or cuda:1. By default an accelerator if there is one.")
+    parser.add_argument("--device", help="Such as cpu, cuda:1 or mps. By default a GPU, but on a Mac the CPU.")
 
 
 def add_model_arguments(parser: Parser) -> None:

@@ -24,13 +24,15 @@ def is_launched() -> bool:
 
 
 def own_device() -> str | None:
-    """The accelerator that falls to this process, if it is one of several."""
+    """The device that falls to this process, if it is one of several."""
     if not is_launched():
         return None
     import torch
 
-    kind = torch.accelerator.current_accelerator(check_available=True)
-    return None if kind is None else f"{kind.type}:{int(os.environ['LOCAL_RANK']) % torch.accelerator.device_count()}"
+    from modeling_symneural.pipeline.devices import choose_device
+
+    kind = choose_device().type
+    return kind if kind == "cpu" else f"{kind}:{int(os.environ['LOCAL_RANK']) % torch.accelerator.device_count()}"
 
 
 def _round(pipeline: Any, calls: list[_Call | None] | None) -> list[Any] | None:

@@ -5,14 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, NoReturn
 
+import torch
 from transformers import HfArgumentParser, TrainingArguments
 
 from modeling_symneural.classifier.configuration_symneural import HEADS
+from modeling_symneural.pipeline.devices import choose_device
 from modeling_symneural.text.tokenizing import MAX_TOKENS
 from modeling_symneural.text.unread import as_patterns, as_phrases
 
 from ..data import InputError, ReadOptions
 from .short_help import short_help
+
+BATCH_ROWS, BATCH_TOKENS = 32, 512  # by default: in a classifier's training batch, and in pretraining's
 
 
 def _flag(text: str, default: Any = None, **more: Any) -> Any:
@@ -199,7 +203,7 @@ class PretrainingDataArguments(_SourceArguments):
     streaming: bool = _flag("Read the text as training goes, and not all at the start. Needs --max_steps.", False)
     split_sentences: bool = _flag("Whether to split lines into sentences.", True)
     max_seq_length: int = _flag("Longer sentences are cut into parts of at most this many tokens.", 200)
-    max_batch_tokens: int = _flag("Tokens in one batch on one device.", 512)
+    max_batch_tokens: int | None = _flag(f"Tokens in a batch on each device. By default they share {BATCH_TOKENS}.")
 
 
 @dataclass
@@ -207,7 +211,7 @@ class TreeTrainingArguments(TrainingArguments):
     """`TrainingArguments` with defaults that suit these models."""
 
     output_dir: str | None = _flag("The folder for the model, its checkpoints and its scores.")
-    per_device_train_batch_size: int = _flag("Rows in a training batch on each device.", 32)
+    per_device_train_batch_size: int = _flag(f"Rows in a batch on each device. By default they share {BATCH_ROWS}.")
     per_device_eval_batch_size: int = _flag("Rows in an evaluation batch on each device.", 32)
     num_train_epochs: float = _flag("By default it is chosen from the size of the data.", -1.0)
     learning_rate: float | None = _flag("By default 1e-3, and 5e-5 for a Fast-R2D2 wider than 256.")
@@ -229,10 +233,15 @@ class TreeTrainingArguments(TrainingArguments):
         "says otherwise, it evaluates after each epoch."
     )
     max_tokens_per_pass: int = _flag("A larger training batch goes through in parts, which bounds the memory.", 4096)
+    use_mps: bool = _flag("On a Mac, train on its GPU. That is untested, and may be slower than the CPU.", False)
 
     def __post_init__(self) -> None:
         # Transformers fills in both, after which a user's choice cannot be told from its default.
         self.chosen_metric, self.chosen_direction = self.metric_for_best_model, self.greater_is_better
+        self.default_batch = self.per_device_train_batch_size is None
+        if self.default_batch:
+            self.per_device_train_batch_size = BATCH_ROWS
+        self._settle_mps()
         if self.max_tokens_per_pass < 1:
             raise InputError(f"--max_tokens_per_pass must be at least 1, not {self.max_tokens_per_pass}.")
         if self.early_stopping_patience is not None:
@@ -241,6 +250,26 @@ class TreeTrainingArguments(TrainingArguments):
             self.eval_strategy: str = "epoch" if self.eval_strategy == "no" else self.eval_strategy
             self.save_strategy, self.load_best_model_at_end = "best", True
         super().__post_init__()
+
+    def _settle_mps(self) -> None:
+        """Transformers takes a Mac's GPU unless `use_cpu` is set."""
+        on_mac = torch.backends.mps.is_available()
+        if self.use_mps:
+            if not on_mac or self.use_cpu:
+                raise InputError("--use_mps needs a Mac whose GPU torch can use, and excludes --use_cpu.")
+            choose_device("mps")
+        elif on_mac and not self.use_cpu:
+            self.use_cpu: bool = choose_device().type == "cpu"
+
+    @property
+    def shares_batches(self) -> bool:
+        """Whether several processes divide each batch among them. With a size for each device, each has its own."""
+        return self.default_batch and self.world_size > 1
+
+    @property
+    def total_batch_size(self) -> int:
+        """The rows that all processes have in one pass."""
+        return self.train_batch_size * (1 if self.default_batch else self.world_size)
 
 
 CLASSIFICATION_ARGUMENTS = (ClassifierArguments, ClassificationDataArguments, TreeTrainingArguments)

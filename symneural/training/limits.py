@@ -51,6 +51,8 @@ def check_flags(args: TreeTrainingArguments, *, pretraining: bool = False) -> No
     for name in _AT_LEAST_ONE:
         if getattr(args, name) < 1:
             raise InputError(f"--{name} must be at least 1, not {getattr(args, name)}.")
+    if args.shares_batches and getattr(args, "train_sampling_strategy", None) == "batch_rebalance":
+        raise InputError("--train_sampling_strategy batch_rebalance needs --per_device_train_batch_size.")
     if args.optim.value.startswith(_OPTIMIZERS_WITH_OWN_GROUPS):
         raise InputError(f"--optim {args.optim.value} is not supported: it cannot give the parser its own rate.")
     if args.label_names not in (None, ["labels"]):

@@ -19,7 +19,7 @@ _GROUPS = {
     "training": (
         "num_train_epochs", "max_steps", "learning_rate", "per_device_train_batch_size", "max_batch_tokens",
         "gradient_accumulation_steps", "eval_strategy", "metric_name", "early_stopping_patience", "tune", "seed",
-        "use_cpu", "bf16",
+        "use_cpu", "use_mps", "bf16",
     ),
     "output": ("output_dir", "overwrite_output_dir", "resume_from_checkpoint", "push_to_hub", "hub_model_id"),
 }  # fmt: skip

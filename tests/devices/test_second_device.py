@@ -6,23 +6,29 @@ Without one this file is not collected, and test_pretend_device.py runs it in a 
 import copy
 import json
 import sys
+from itertools import product
 
 import pytest
 import torch
-from tiny import DEVICE, VARIANTS, assert_results_close, classifier, everyday, make_tokenizer, write_jsonl
+from tiny import DEVICE, VARIANTS, assert_results_close, classifier, everyday, make_tokenizer, request_rows, write_jsonl
 from transformers import pipeline
 
-from symneural.data import read_corpus
+from modeling_symneural.backbones.text_encoder import TextEncoder
+from symneural.data import Example, read_corpus
 from symneural.inference import load_pipeline
+from symneural.training import save_model
+from symneural.training.arguments import ClassificationDataArguments
 from symneural.training.loop.trainers import ClassificationTrainer
 from symneural.training.storage.reports import Reports
+from symneural.training.teaching.asking import load_teacher
+from symneural.training.teaching.teacher import find_teacher
 
 TEXTS = ["Play jazz. Thanks", "unplayable", "", "will it rain?"]
 TOLERANCE = {"atol": 2e-3, "rtol": 2e-2, "check_device": False}
-# Rows that make a run choose each recipe, and the most uploads in one of its steps.
+# Rows for each recipe, and the most uploads in one of its steps.
 RECIPES = {
-    "default": ([("play some jazz now", ["music"]), ("Reserving seats. Thanks", ["book"])], 28),
-    "fast": ([("play jazz, will it rain", ["music", "rain"]), ("reserving some music", ["book", "music"])], 20),
+    "reasons": ([("play some jazz now", ["music"]), ("Reserving seats. Thanks", ["book"])], 28),
+    "values": ([("play jazz, will it rain", ["music", "rain"]), ("reserving some music", ["book", "music"])], 20),
 }
 
 
@@ -53,11 +59,10 @@ def train(request, cli, tiny_flags, tmp_path):
     """Runs `symneural train` into `tmp_path`, and returns its recipe."""
 
     def run(*flags):
-        rows = [{"text": text, "labels": labels} for text, labels in RECIPES[request.param][0]]
-        data = write_jsonl(tmp_path / "rows.jsonl", rows * 2)
+        pairs = product("abcdefghijklmnopq", RECIPES[request.param][0])
+        data = write_jsonl(tmp_path / "rows.jsonl", ({"text": f"{a} {b}", "labels": c} for a, (b, c) in pairs))
+        flags += ("--recipe", request.param)
         cli("train", "--train_file", data, "--test_file", data, "--output_dir", tmp_path, *tiny_flags, *flags)
-        objective = json.loads((tmp_path / "config.json").read_text())["objective"]
-        assert objective == {"default": "reasons", "fast": "grouped"}[request.param]
         return request.param
 
     return run
@@ -106,14 +111,49 @@ def test_the_copies_of_a_training_step_and_of_a_batch_in_the_pipeline(copies, tr
 
     steps = []
     monkeypatch.setattr(ClassificationTrainer, "training_step", counted)
-    recipe = train("--max_steps", 2)
-    # The parser's scores, and Transformers' look at the mask unless the encoder is frozen and its states are cached.
-    assert steps[1]["reads"] == {"default": 2, "fast": 1}[recipe] and 0 < steps[1]["uploads"] <= RECIPES[recipe][1]
-    explain = load_pipeline(str(tmp_path), str(DEVICE))
-    for texts in (TEXTS, [*TEXTS, "now " * 12] * 4):
+    recipe = train("--max_steps", 4)
+    for step in steps[2:]:  # the second epoch's, of 32 rows and of 2
+        # The gaps' scores, and Transformers' look at the mask unless the encoder is frozen and its states are cached.
+        assert step["reads"] == {"reasons": 2, "values": 1}[recipe] and 0 < step["uploads"] <= RECIPES[recipe][1]
+    explain, batches = load_pipeline(str(tmp_path), str(DEVICE)), []
+    for texts in (TEXTS, [row["text"] for row in request_rows(128)]):
         copies.clear()
         explain(texts, batch_size=len(texts))
-        assert copies["reads"] == 4 and 0 < copies["uploads"] <= 13
+        batches.append(copies.copy())
+    # Six of the reads are the statistics for `novelty`.
+    assert batches[0] == batches[1] and 0 < batches[0]["reads"] <= 11 and 0 < batches[0]["uploads"] <= 17
+
+
+@pytest.mark.parametrize("train", ["reasons"], indirect=True)
+def test_the_head_is_fitted_on_the_device(train, monkeypatch):
+    """Even with the flag that makes Trainer wait with moving the model."""
+
+    def states(encoder, *_):
+        devices.append(encoder.get_input_embeddings().weight.device.type)
+        raise InterruptedError
+
+    devices = []
+    monkeypatch.setattr(TextEncoder, "states", states)
+    monkeypatch.setattr("transformers.training_args.is_torch_bf16_gpu_available", lambda: True)
+    with pytest.raises(SystemExit):
+        train("--bf16_full_eval")
+    assert devices == [DEVICE.type]
+
+
+def test_in_a_distributed_job_a_teacher_of_ours_goes_to_the_device(tokenizer, tmp_path):
+    save_model(everyday(tokenizer), tokenizer, tmp_path / "teacher")
+    teacher = find_teacher(ClassificationDataArguments(teacher=str(tmp_path / "teacher")), None, True)
+    torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+    try:
+        ask = load_teacher(teacher, DEVICE, 2)
+    finally:
+        torch.distributed.destroy_process_group()
+    devices = set()
+    with torch.nn.modules.module.register_module_forward_hook(
+        lambda module, _, output: devices.add(output.device.type) if isinstance(module, torch.nn.Linear) else None
+    ):
+        assert len(ask([Example("play jazz")])[0]) == 3
+    assert devices == {DEVICE.type}
 
 
 def test_the_pretend_device_is_strict(copies):

@@ -1,7 +1,8 @@
-"""Two real processes, over gloo on loopback, through `accelerate launch`."""
+"""Two real processes, over gloo on loopback."""
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -10,28 +11,23 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import load_file
-from tiny import assert_results_close, request_rows, write_jsonl
+from tiny import assert_results_close, new_requests, request_rows, write_jsonl
+
+from symneural.training.loop.shared_batches import OwnRows, without_shares
+from symneural.training.loop.trainers import collate
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-EXACT = [
-    "--optim",
-    "sgd",
-    "--learning_rate",
-    "0.1",
-    "--parser_learning_rate",
-    "0.1",
-    "--warmup_steps",
-    "0",
-    "--max_steps",
-    "2",
-]
-EXACT += ["--train_sampling_strategy", "sequential", "--disable_tqdm", "true"]
+EXACT = ["--optim", "sgd", "--learning_rate", 0.1, "--parser_learning_rate", 0.1, "--warmup_steps", 0]
+EXACT += ["--max_steps", 2, "--train_sampling_strategy", "sequential", "--disable_tqdm", "true"]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def launch_two(script, config, folder, *flags):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
     launcher = [
         "--config_file",
         EXAMPLES / "accelerate" / config,
@@ -42,7 +38,7 @@ def launch_two(script, config, folder, *flags):
         "--main_process_ip",
         "127.0.0.1",
         "--main_process_port",
-        port,
+        free_port(),
     ]
     command = [
         sys.executable,
@@ -117,3 +113,115 @@ def test_pretraining_equals_one_process_that_accumulates(cli, tmp_path):
     launch_two("run_pretraining.py", "multi_node.yaml", tmp_path / "two", *flags)
     cli("pretrain", *flags, "--output_dir", tmp_path / "one", "--gradient_accumulation_steps", 2)
     assert_same_run(tmp_path / "one", tmp_path / "two", ["train_loss", "eval_bilm_loss", "eval_parser_loss"])
+
+
+# It runs each line's command, and answers with the exit status.
+MACHINE = """
+import contextlib, json, sys
+from symneural.cli import main
+from symneural.training.models import building
+texts = building.bundled_texts()[::20]  # as the fixture `few_phrases`
+building.bundled_texts = lambda: texts
+for line in sys.stdin:
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            main(json.loads(line))
+        print("status 0", flush=True)
+    except SystemExit as stop:
+        print("status", stop.code, flush=True)
+"""
+
+
+class TwoMachines:
+    """Each is a process with a working folder of its own. So they share absolute paths, and no relative ones."""
+
+    def __init__(self, folder):
+        self.disks, self.processes = [folder / "first", folder / "second"], []
+        job = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2", "LOCAL_RANK": "0"}
+        job |= {"LOCAL_WORLD_SIZE": "1", "ACCELERATE_USE_CPU": "true", "PYTHONPATH": str(EXAMPLES.parent)}
+        for rank, disk in enumerate(self.disks):
+            disk.mkdir()
+            with (disk / "log").open("a") as log:
+                streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log, "text": True}
+                environment = os.environ | job | {"RANK": str(rank)}
+                self.processes.append(
+                    subprocess.Popen([sys.executable, "-c", MACHINE], cwd=disk, env=environment, **streams)
+                )
+
+    def run(self, *argv, status=0):
+        """Returns what the first one said."""
+        for disk, process in zip(self.disks, self.processes, strict=True):
+            (disk / "log").write_text("")
+            print(json.dumps([*map(str, argv), "--use_cpu", "--ddp_timeout", "120"]), file=process.stdin, flush=True)
+        answers = [next((line for line in p.stdout if line.startswith("status")), None) for p in self.processes]
+        logs = [(disk / "log").read_text() for disk in self.disks]
+        assert answers == [f"status {status}\n"] * 2, "\n".join(log[-2000:] for log in logs)
+        return logs[0]
+
+
+@pytest.fixture(scope="module")
+def machines(tmp_path_factory):
+    machines = TwoMachines(tmp_path_factory.mktemp("machines"))
+    yield machines
+    for process in machines.processes:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def default_batch(encoder_folder, tmp_path):
+    """The default recipe without its noise. The rows make a whole batch, and one that has no row for process 1."""
+    rows = [{"text": row["text"], "labels": row["labels"]} for row in request_rows(33)]
+    data, held_out = write_jsonl(tmp_path / "rows.jsonl", rows), write_jsonl(tmp_path / "new.jsonl", new_requests(20))
+    flags = ["--train_file", data, "--validation_file", held_out, "--model_name_or_path", encoder_folder]
+    flags += ["--config_overrides", "cut_noise=0", "--optim", "sgd", "--logging_steps", 1, "--disable_tqdm", "true"]
+    return ["train", *flags]
+
+
+def progress(folder):
+    state = json.loads((folder / "trainer_state.json").read_text())
+    return state["global_step"], state["epoch"]
+
+
+def test_by_default_two_processes_make_the_updates_of_one(machines, cli, default_batch, tmp_path):
+    said = machines.run(*default_batch, "--output_dir", tmp_path / "two")
+    cli(*default_batch, "--output_dir", tmp_path / "one")
+    assert progress(tmp_path / "two") == progress(tmp_path / "one") and progress(tmp_path / "one")[0] > 10
+    assert_same_run(tmp_path / "one", tmp_path / "two", ["train_loss", "eval_micro_f1"])
+    assert "do not share" not in said and not list(tmp_path.glob(".symneural*"))
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+def test_in_pretraining_too(machines, cli, tmp_path, streaming):
+    text = tmp_path / "text.txt"
+    text.write_text("\n".join(row["text"] for row in request_rows(60)))
+    flags = ["pretrain", "--train_file", text, "--validation_file", text, "--vocab_size", 300, "--streaming", streaming]
+    flags += ["--config_overrides", "hidden_size=12,merge_noise=0,hidden_dropout_prob=0", *EXACT]
+    machines.run(*flags, "--output_dir", tmp_path / "two")
+    cli(*flags, "--output_dir", tmp_path / "one")
+    assert_same_run(tmp_path / "one", tmp_path / "two", ["train_loss", "eval_bilm_loss", "eval_parser_loss"])
+
+
+def test_machines_without_a_shared_disk_resume_from_the_last_checkpoint_that_both_have(machines, default_batch):
+    argv = [*default_batch, "--output_dir", "out", "--max_steps", 3, "--save_steps", 1, "--save_total_limit", 3]
+    assert "do not share out, so 2 of them save" in machines.run(*argv)
+    first, second = (disk / "out" for disk in machines.disks)
+    whole = load_file(first / "model.safetensors")
+    for step in (2, 3):
+        shutil.rmtree(second / f"checkpoint-{step}")
+    said = machines.run(*argv, "--resume_from_checkpoint", "last")
+    assert "missing on the disk of process 1. Resuming from out/checkpoint-1." in said
+    for folder in (first, second):
+        torch.testing.assert_close(load_file(folder / "model.safetensors"), whole)
+    shutil.rmtree(second)
+    assert "no whole checkpoint" in machines.run(*argv, "--resume_from_checkpoint", "last", status=2)
+
+
+@pytest.mark.parametrize(("rows", "processes"), [(32, 3), (32, 8), (5, 8), (32, 64)])
+def test_any_number_of_processes_weighs_each_row_of_a_batch_alike(rows, processes):
+    mean = 0
+    for process in range(processes):
+        own = OwnRows(collate, process, processes)([{"input_ids": [row**2]} for row in range(rows)])
+        inputs, share = without_shares(own, len(own["input_ids"]))
+        mean += share * inputs["input_ids"].float().mean().item() / processes
+    assert mean == pytest.approx(sum(row**2 for row in range(rows)) / rows)

@@ -121,7 +121,8 @@ class RehearsingTrainer(ClassificationTrainer):
     ) -> Any:
         if return_outputs or not self.model.training:
             return super().compute_loss(model, inputs, return_outputs, num_items_in_batch)
-        rng = np.random.default_rng([self.args.seed, self.state.global_step, self.args.process_index])
+        batch = 0 if self.args.shares_batches else self.args.process_index
+        rng = np.random.default_rng([self.args.seed, self.state.global_step, batch])
         texts = [self._texts[row] for row in rng.choice(len(self._texts), self._per_step, replace=False)]
         with self._correcting():
             loss = super().compute_loss(model, {**inputs, "loss_floor": _LEARNED}, False, num_items_in_batch)

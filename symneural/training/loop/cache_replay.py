@@ -4,9 +4,9 @@ from itertools import islice
 from typing import Any
 
 import torch
-from accelerate.utils import send_to_device
 from transformers import TrainerCallback
 
+from .shared_batches import without_shares
 from .token_budget import split_batch
 
 
@@ -23,4 +23,4 @@ class CacheReplay(TrainerCallback):
         with torch.no_grad():
             for batch in batches:
                 for part in split_batch(batch, args.max_tokens_per_pass):
-                    model(**send_to_device(part, args.device), loss_only=True)
+                    model(**without_shares(part, len(batch["input_ids"]))[0], loss_only=True)

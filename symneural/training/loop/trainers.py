@@ -25,9 +25,10 @@ from ..storage.own_files import STATE
 from ..storage.replacing import old_model_note
 from ..storage.reports import Reports
 from ..storage.saving import replacing_model
-from ..storage.uploads import Uploads
+from ..storage.uploads import PushError, Uploads, push_command
 from ..storage.write_errors import WriteError, naming_failed_writes
 from .cache_replay import CacheReplay
+from .shared_batches import OwnRows, load_whole_batches, without_shares
 from .token_budget import split_batch
 
 
@@ -51,6 +52,7 @@ class TreeTrainer(Trainer):
     model: Any
     optimizer: Any
     control: Any
+    data_collator: Any
 
     def __init__(self, model: Any, args: TreeTrainingArguments, *, record: dict[str, Any], **kwargs: Any) -> None:
         if args.learning_rate is None:
@@ -58,6 +60,7 @@ class TreeTrainer(Trainer):
             args.learning_rate = 5e-5 if backbone.model_type == "fast_r2d2" and backbone.hidden_size > 256 else 1e-3
         args.dataloader_pin_memory &= args.device.type == "cuda"
         args.remove_unused_columns = False
+        args.accelerator_config.dispatch_batches = False  # batches differ in shape
         if args.eval_on_start and kwargs.get("eval_dataset") is None:
             raise InputError("--eval_on_start needs held-out data: pass --validation_file.")
         self.record = record
@@ -89,9 +92,17 @@ class TreeTrainer(Trainer):
 
     def get_train_dataloader(self) -> Any:
         """Its batches stay on the host, where the model plans with them. From a device it would copy them back."""
+        args, whole = self.args, self.data_collator
+        if args.shares_batches:
+            self.data_collator = OwnRows(whole, args.process_index, args.world_size)
         loader = super().get_train_dataloader()
-        loader.device = None
+        self.data_collator, loader.device = whole, None
+        if args.shares_batches:
+            load_whole_batches(loader)
         return loader
+
+    def get_total_train_batch_size(self, args: TreeTrainingArguments) -> int:
+        return super().get_total_train_batch_size(args) // (args.world_size if args.shares_batches else 1)
 
     def _prepare_inputs(self, inputs: Any) -> Any:
         return inputs
@@ -144,10 +155,12 @@ class TreeTrainer(Trainer):
         folder = Path(output_dir or self._output_folder())
         with replacing_model(folder) as draft:
             token, self.args.hub_token = self.args.hub_token, None  # the arguments are pickled beside the model
+            self.model.should_save_on_this_rank = bool  # or only the first node writes, despite save_on_each_node
             try:
                 super()._save(str(draft), state_dict)
             finally:
                 self.args.hub_token = token
+                del self.model.should_save_on_this_rank
             self._model_files = [path.name for path in draft.iterdir()]
             if folder == self._output_folder():
                 self.state.save_to_json(str(draft / STATE))
@@ -188,6 +201,12 @@ class TreeTrainer(Trainer):
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
         """Saving the model writes its card, which the stock one must not replace."""
 
+    def init_hf_repo(self, *args: Any, **kwargs: Any) -> None:
+        try:
+            super().init_hf_repo(*args, **kwargs)
+        except Exception as error:  # those of the network have no common class with the Hub's
+            raise InputError(f"--push_to_hub: the repository cannot be created. {error}") from error
+
     def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
         if self.is_world_process_zero():
             self._uploads.push_checkpoint(self.hub_model_id, Path(checkpoint_folder), self._model_files)
@@ -209,6 +228,14 @@ class TreeTrainer(Trainer):
         push = self._uploads.push_model(
             self.hub_model_id, self._output_folder(), self._model_files, commit_message, token=token, revision=revision
         )
+        if blocking and (error := push.exception()):
+            again = push_command(
+                self.model, self._output_folder(), self.hub_model_id, revision or self.args.hub_revision
+            )
+            raise PushError(
+                f"The model is saved in {self._output_folder()}, but the push failed. To push it later: {again} "
+                f"The cause: {error}"
+            ) from error
         return push.result() if blocking else push
 
     def finish_exchanges(self) -> None:
@@ -253,9 +280,9 @@ class ClassificationTrainer(TreeTrainer):
         parts = [inputs] if self.is_deepspeed_enabled else split_batch(inputs, self.args.max_tokens_per_pass)
         losses = []
         for part in parts:
-            self._share = len(part["input_ids"]) / len(inputs["input_ids"])
+            own, self._share = without_shares(part, len(inputs["input_ids"]))
             with nullcontext() if part is parts[-1] else self.accelerator.no_sync(model):
-                losses.append(super().training_step(model, part, num_items_in_batch))
+                losses.append(super().training_step(model, own, num_items_in_batch))
         self._share = 1.0
         return torch.stack(losses).sum(0)
 
@@ -291,17 +318,17 @@ class PretrainingTrainer(TreeTrainer):
 
     def __init__(self, model: Any, args: TreeTrainingArguments, **kwargs: Any) -> None:
         args.per_device_train_batch_size = args.per_device_eval_batch_size = 1
-        args.accelerator_config.dispatch_batches = False  # batches differ in shape
         super().__init__(model, args, data_collator=_collate_one_batch, **kwargs)
         self._sums = torch.zeros(len(self._TERMS) + 1, device=args.device)
 
     def compute_loss(
         self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
     ) -> Any:
+        inputs, share = without_shares(inputs, len(inputs["input_ids"]))
         loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
         if model.training:
-            self._sums += torch.stack([*(outputs[term].detach() for term in self._TERMS), loss.new_ones(())])
-        return (loss, outputs) if return_outputs else loss
+            self._sums += share * torch.stack([*(outputs[term].detach() for term in self._TERMS), loss.new_ones(())])
+        return (loss, outputs) if return_outputs else loss * share
 
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
         if "loss" in logs:

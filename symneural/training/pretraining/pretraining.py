@@ -1,7 +1,7 @@
 """Self-supervised Fast-R2D2: `symneural pretrain` and examples/run_pretraining.py."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,73 +14,19 @@ from transformers import PreTrainedTokenizerFast, set_seed
 from modeling_symneural.text.tokenizing import MAX_TOKENS
 
 from ...data import InputError
-from ...data.raw_text import Batch, split_sentences, token_batches
-from ...data.text_files import TextFile
-from ..arguments import PretrainerArguments, PretrainingDataArguments, TreeTrainingArguments
+from ...data.raw_text import Batch
+from ..arguments import BATCH_TOKENS, PretrainerArguments, PretrainingDataArguments, TreeTrainingArguments
 from ..limits import check_flags, use_one_gpu
 from ..loop.trainers import PretrainingTrainer
 from ..models.building import build_pretrainer
 from ..models.loading import load_tokenizer
 from ..models.presets import preset_names
 from ..notices import say
-from ..runs.sources import choose_split, load_splits
 from ..storage.output_folder import holding_output, prepare_output
-
-Sentences = Callable[[], Iterator[str]]  # each call starts from the beginning
+from .text_sources import Batches, Sentences, open_sources
 
 _TOKENIZER_SENTENCES = 1_000_000
 _UNIGRAM_BATCHES = 2000
-
-
-class _Stream(torch.utils.data.IterableDataset):
-    """Batches that are read anew in each epoch, and shared out among a loader's workers."""
-
-    def __init__(self, batches: Callable[[], Iterator[Batch]]) -> None:
-        self.batches = batches
-
-    def __iter__(self) -> Iterator[Batch]:
-        worker = torch.utils.data.get_worker_info()
-        return self.batches() if worker is None else islice(self.batches(), worker.id, None, worker.num_workers)
-
-
-def _sentences(lines: Callable[[], Iterable[str]], split: bool, limit: int | None) -> Sentences:
-    def read() -> Iterator[str]:
-        parts = (part for line in lines() for part in (split_sentences(line) if split else [line.strip()]))
-        return islice(filter(None, parts), limit)
-
-    return read
-
-
-def _open_sources(data: PretrainingDataArguments) -> tuple[Sentences, Sentences | None]:
-    """The training text, and the held-out text if there is any."""
-
-    def from_files(paths: list[str]) -> Callable[[], Iterable[str]]:
-        files = [TextFile(Path(path), data.encoding) for path in paths]
-        return lambda: (line for file in files for line in file)
-
-    def from_split(split: Any) -> Callable[[], Iterable[str]]:
-        first: dict[str, Any] = next(iter(split), {})
-        if not isinstance(first.get(data.text_column_name), str):
-            raise InputError(
-                f"{data.dataset_name} has no text under {data.text_column_name!r} (--text_column_name). "
-                f"It has: {', '.join(first)}."
-            )
-        return lambda: (row[data.text_column_name] or "" for row in split)
-
-    held_out = from_files([data.validation_file]) if data.validation_file else None
-    if data.train_file:
-        train = from_files([data.train_file] if isinstance(data.train_file, str) else data.train_file)
-    elif data.dataset_name:
-        splits = load_splits(data.dataset_name, data.dataset_config_name, streaming=data.streaming)
-        train = from_split(splits[choose_split(splits, data.train_split_name)])
-        if held_out is None and (name := choose_split(splits, data.validation_split_name, ("validation", "dev"))):
-            held_out = from_split(splits[name])
-    else:
-        raise InputError("Name the text with --train_file or --dataset_name.")
-    return (
-        _sentences(train, data.split_sentences, data.max_train_samples),
-        None if held_out is None else _sentences(held_out, data.split_sentences, data.max_eval_samples),
-    )
 
 
 def learn_tokenizer(sentences: Iterable[str], vocab_size: int) -> Any:
@@ -118,6 +64,7 @@ def pretrain(
 def _pretrain(
     model_args: PretrainerArguments, data_args: PretrainingDataArguments, args: TreeTrainingArguments
 ) -> dict[str, float]:
+    args.default_batch = data_args.max_batch_tokens is None
     check_flags(args, pretraining=True)
     use_one_gpu(args, "run_pretraining.py")
     checkpoint = prepare_output(args)
@@ -125,13 +72,13 @@ def _pretrain(
         raise InputError("--streaming needs --max_steps, as the length of the text is not known.")
     if model_args.tokenizer_name and model_args.vocab_size:
         raise InputError("Pass either --tokenizer_name or --vocab_size, not both.")
-    train_text, held_out_text = _open_sources(data_args)
+    train_text, held_out_text = open_sources(data_args)
     if args.do_eval and held_out_text is None:
         raise InputError("--do_eval and --eval_strategy need held-out text: pass --validation_file.")
 
     tokenizer = None
     if model_args.vocab_size:
-        tokenizer = learn_tokenizer(train_text(), model_args.vocab_size)
+        tokenizer = learn_tokenizer(train_text, model_args.vocab_size)
     elif model_args.tokenizer_name:
         tokenizer = load_tokenizer(model_args.tokenizer_name)
     set_seed(args.seed)
@@ -140,10 +87,10 @@ def _pretrain(
         name, tokenizer=tokenizer, embeddings_from=model_args.embeddings_from, **model_args.overrides()
     )
 
-    def batches(text: Sentences) -> Iterator[Batch]:
-        return token_batches(text(), tokenizer, data_args.max_seq_length, data_args.max_batch_tokens, args.seed)
+    def batches(text: Sentences) -> Batches:
+        return Batches(text, tokenizer, data_args.max_seq_length, data_args.max_batch_tokens or BATCH_TOKENS, args.seed)
 
-    train: Any = _Stream(lambda: batches(train_text)) if data_args.streaming else list(batches(train_text))
+    train: Any = batches(train_text) if data_args.streaming else list(batches(train_text))
     held_out = None if held_out_text is None else list(batches(held_out_text))
     counts = _token_counts(islice(train, _UNIGRAM_BATCHES if data_args.streaming else None), model.config.vocab_size)
     if not counts.any() or held_out == []:

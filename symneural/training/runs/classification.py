@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+from accelerate.utils import gather_object
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
 from modeling_symneural.backbones.text_encoder import TextEncoder
@@ -119,7 +120,7 @@ def _make_trainer(run: Run, model: SymNeuralForSequenceClassification, tokenizer
         eval_rows = LabelledRows(examples, tokenizer, label2id, max_length, multi_label=run.task.multi_label)
     choose_best_metric(args, run.data_args.metric_name, score, run.corpora)
     if args.num_train_epochs < 0:
-        batch_size = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
+        batch_size = args.total_batch_size * args.gradient_accumulation_steps
         args.num_train_epochs = 0
         if train_rows:
             once = train_rows.rows[: len(run.corpora["train"].examples) + len(run.neutral)]  # repeats cost no epoch
@@ -185,8 +186,10 @@ def _note_familiar_texts(run: Run, trainer: ClassificationTrainer, kept: Familia
 
 
 def _fit_head(run: Run, trainer: ClassificationTrainer) -> FairScores | None:
-    config = trainer.model.config
+    config = trainer.model.to(run.args.device).config  # with --bf16_full_eval, Trainer has not moved it yet
     fair = fit_head(trainer.model, trainer.train_dataset, find_background="background_label" not in run.settings)
+    # Devices round differently, and a close call must fall one way. Training starts from the first one's weights too.
+    config.background_label = gather_object([config.background_label])[0]
     if config.background_label is not None:
         say(
             run.args,

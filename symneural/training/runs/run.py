@@ -83,7 +83,7 @@ def _check_settings(run: Run) -> None:
     if run.data_args.train_on_spans and "train" in run.corpora:
         check_spans(run.corpora["train"], run.task.labels, run.task.nothing_label, head)
     rows = len(run.corpora["train"].examples) + len(run.neutral) if "train" in run.corpora else 0
-    if run.args.dataloader_drop_last and 0 < rows < run.args.train_batch_size * run.args.world_size:
+    if run.args.dataloader_drop_last and 0 < rows < run.args.total_batch_size:
         raise InputError("--dataloader_drop_last leaves nothing to train on, as the rows do not fill one batch.")
     scored = [corpus for role, corpus in run.corpora.items() if role != "predict"]
     most = max((len(example.labels or ()) for corpus in scored for example in corpus.examples), default=0)

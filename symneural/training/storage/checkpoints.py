@@ -37,10 +37,14 @@ _FREE_SETTINGS += ("target_precision", "unsure_threshold")
 _FITTED_LATER = "training_statistics."  # the arrays that a model gains after its last training step
 
 
+def step_of(checkpoint: Path) -> int:
+    return int(checkpoint.name.removeprefix("checkpoint-"))
+
+
 def list_checkpoints(folder: Path) -> list[Path]:
     """Oldest first."""
     found = [path for path in folder.glob("checkpoint-*") if re.fullmatch(r"checkpoint-\d+", path.name)]
-    return sorted(found, key=lambda path: int(path.name.removeprefix("checkpoint-")))
+    return sorted(found, key=step_of)
 
 
 def _hash(path: Path) -> str | None:
@@ -91,8 +95,8 @@ def _is_cut_short(path: Path) -> bool:
     return False
 
 
-def fault_of(checkpoint: Path, processes: int) -> str | None:
-    """Why a run cannot go on from this checkpoint, if it cannot."""
+def fault_of(checkpoint: Path, process: int) -> str | None:
+    """Why this process of a run cannot go on from the checkpoint, if it cannot."""
     if not (checkpoint / "trainer_state.json").is_file():
         return "trainer_state.json is missing"
     borrowed = _borrows_weights(checkpoint)
@@ -103,7 +107,7 @@ def fault_of(checkpoint: Path, processes: int) -> str | None:
         if not any(any(checkpoint.glob(pattern)) for pattern in patterns) and not (borrowed and "weights" in part):
             return f"{part} missing"
     # The first process writes the trainer's state last, but does not wait for the others' random states.
-    if 0 < len(list(checkpoint.glob("rng_state_*.pth"))) < processes:
+    if any(checkpoint.glob("rng_state_*.pth")) and not (checkpoint / f"rng_state_{process}.pth").exists():
         return "a process's random state is missing"
     return None
 

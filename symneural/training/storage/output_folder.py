@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from accelerate.utils import gather_object
+
 from ...data import InputError
 from ..arguments import TreeTrainingArguments
 from ..notices import say
-from .checkpoints import fault_of, list_checkpoints
+from .checkpoints import fault_of, list_checkpoints, step_of
+from .nodes import choose_saving_nodes
 from .own_files import RUN_REPORTS, check_room_for_model, is_our_checkpoint, refuse_to_overwrite, report_files
 from .replacing import holding
 
@@ -17,10 +20,23 @@ def holds_model(folder: Path) -> bool:
     return (folder / "config.json").exists() or any(folder.glob("*.safetensors"))
 
 
+def _on_any_machine(folder: Path) -> list[Path]:
+    """The checkpoints, oldest first."""
+    names = gather_object([path.name for path in list_checkpoints(folder)])
+    return sorted({folder / name for name in names}, key=step_of)
+
+
+def _fault(checkpoint: Path, args: TreeTrainingArguments) -> str | None:
+    """That of any process, since all must resume from one step."""
+    faults = gather_object([fault_of(checkpoint, args.process_index)])
+    process, fault = next((pair for pair in enumerate(faults) if pair[1]), (0, None))
+    return f"{fault} on the disk of process {process}" if process else fault
+
+
 def _last_whole(candidates: list[Path], args: TreeTrainingArguments) -> Path:
     skipped: list[str] = []
     for path in reversed(candidates):
-        if (fault := fault_of(path, 1 if args.save_on_each_node else args.world_size)) is None:
+        if (fault := _fault(path, args)) is None:
             say(args, " ".join([*(f"Skipping {note}" for note in skipped), f"Resuming from {path}."]))
             return path
         skipped.append(f"{path}: {fault}.")
@@ -30,10 +46,11 @@ def _last_whole(candidates: list[Path], args: TreeTrainingArguments) -> Path:
 
 @contextmanager
 def holding_output(args: TreeTrainingArguments) -> Iterator[None]:
-    """Keep other runs out of the output folder. Of a run's processes, the one that saves does that."""
+    """Keep other runs out of the output folder. Of a run's processes, those that save do that."""
     folder = Path(str(args.output_dir))
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--output_dir {folder} is a file.")
+    choose_saving_nodes(args)
     if not args.should_save:
         yield
         return
@@ -58,7 +75,7 @@ def prepare_output(args: TreeTrainingArguments) -> str | None:
                 "--resume_from_checkpoint last, or replace it with --overwrite_output_dir."
             )
         return None
-    last = _last_whole(list_checkpoints(folder) if resume.lower() in ("last", "true") else [Path(resume)], args)
+    last = _last_whole(_on_any_machine(folder) if resume.lower() in ("last", "true") else [Path(resume)], args)
     if holds_model(folder) and last.parent.resolve() != folder.resolve() and not args.overwrite_output_dir:
         raise InputError(f"{folder} holds another model than {resume}. Replace it with --overwrite_output_dir.")
     return str(last)

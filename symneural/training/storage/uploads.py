@@ -2,8 +2,9 @@
 
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,30 @@ from huggingface_hub import HfApi
 
 from ..arguments import TreeTrainingArguments
 from .own_files import ARGUMENTS
+
+
+class PushError(OSError):
+    """The model was saved, and did not reach the Hub."""
+
+
+def push_command(model: Any, folder: Path, repo: str, revision: str | None) -> str:
+    """It uploads the model alone, where `hf upload` would take the checkpoints and the user's own files too."""
+    target = repr(repo) + (f", revision={revision!r}" if revision else "")
+    loaded = f"m.{type(model).__name__}.from_pretrained({folder.as_posix()!r})"
+    return f'python -c "import modeling_symneural as m; {loaded}.push_to_hub({target})"'
+
+
+@contextmanager
+def scratch_folder() -> Iterator[str]:
+    """For a run without an output folder. It stays if it has the only copy of a model that was to be pushed."""
+    with ExitStack() as cleanup:
+        folder = tempfile.mkdtemp(prefix="symneural-")
+        cleanup.callback(shutil.rmtree, folder)
+        try:
+            yield folder
+        except PushError:
+            cleanup.pop_all()
+            raise
 
 
 class Uploads:
