@@ -19,8 +19,7 @@ from pathlib import Path
 import pytest
 import torch
 from browsers import BROWSERS, DESKTOP, resize, script_errors
-from tiny import DEVICE, make_tokenizer, write_requests
-from transformers import BertConfig, BertModel
+from tiny import DEVICE, TINY_ENCODER, make_tokenizer, save_encoder, write_requests
 
 from symneural.cli import main
 from symneural.data.bracketed import bundled_texts
@@ -56,15 +55,7 @@ def tokenizer():
 
 @pytest.fixture(scope="session")
 def encoder_folder(tmp_path_factory, tokenizer):
-    """An ordinary encoder, as it would lie on the Hub."""
-    folder = tmp_path_factory.mktemp("encoder")
-    torch.manual_seed(0)
-    config = BertConfig(
-        vocab_size=len(tokenizer), hidden_size=24, num_hidden_layers=3, num_attention_heads=2, intermediate_size=29
-    )
-    BertModel(config).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return folder
+    return save_encoder(tmp_path_factory.mktemp("encoder"), tokenizer, **TINY_ENCODER)
 
 
 @pytest.fixture(scope="session", autouse=True)

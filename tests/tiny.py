@@ -9,7 +9,7 @@ from functools import cache
 import pytest
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
-from transformers import BertTokenizer, PreTrainedTokenizerFast
+from transformers import BertConfig, BertModel, BertTokenizer, PreTrainedTokenizerFast
 
 from modeling_symneural import (
     FastR2D2Config,
@@ -44,6 +44,7 @@ ODD_TEXTS = [
 ]
 WORDS = sorted({word for phrase in [*sum(PHRASES.values(), []), *FILLERS] for word in phrase.split()})
 SPECIALS = {"pad_token": "<pad>", "unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"}
+TINY_ENCODER = {"hidden_size": 24, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 29}
 PHRASE_TREES = {"parser": "phrases", "composer": "mean"}
 # A kind of tokenizer and the settings of `classifier`, for every backbone, kind of leaf and head.
 VARIANTS = {
@@ -99,6 +100,14 @@ def make_tokenizer(kind):
         tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
     tokenizer.post_processor = processors.TemplateProcessing("<s> $A </s>", special_tokens=[("<s>", 2), ("</s>", 3)])
     return PreTrainedTokenizerFast(tokenizer_object=tokenizer, **SPECIALS)
+
+
+def save_encoder(folder, tokenizer, **sizes):
+    """An ordinary encoder, as it would lie on the Hub."""
+    torch.manual_seed(0)
+    BertModel(BertConfig(**{"vocab_size": len(tokenizer)} | sizes)).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
 
 
 def backbone_config(tokenizer, leaves="tokens", **settings):
