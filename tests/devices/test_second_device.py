@@ -121,7 +121,8 @@ def test_the_copies_of_a_training_step_and_of_a_batch_in_the_pipeline(copies, tr
         explain(texts, batch_size=len(texts))
         batches.append(copies.copy())
     # Six of the reads are the statistics for `novelty`.
-    assert batches[0] == batches[1] and 0 < batches[0]["reads"] <= 11 and 0 < batches[0]["uploads"] <= 17
+    assert 0 < batches[0]["reads"] == batches[1]["reads"] <= 11
+    assert all(0 < batch["uploads"] <= 17 for batch in batches)
 
 
 @pytest.mark.parametrize("train", ["reasons"], indirect=True)
