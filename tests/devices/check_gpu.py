@@ -54,7 +54,7 @@ def train(encoder, recipe, folder, rows, steps, **flags):
         explain = symneural.train(list(request_rows(rows)), output_dir=folder, verbose=False, **flags)
     if not all(weight.isfinite().all() for weight in explain.model.parameters()):
         return float("nan")
-    return symneural.evaluate(explain, list(new_requests(rows, seed=1)))["micro_f1"]
+    return symneural.evaluate(explain, list(new_requests(rows, seed=1)), verbose=False)["micro_f1"]
 
 
 def load(task, folder, device, dtype, **settings):

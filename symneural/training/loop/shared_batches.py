@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch.utils.data import IterableDataset
 
 from .token_budget import Batch
 
@@ -16,7 +17,7 @@ ROW_SHARES = "row_shares"  # [rows]: each one's weight in its process's loss, wh
 
 def load_whole_batches(loader: Any) -> None:
     """Undo Accelerate's sharding, so that every process goes through all batches."""
-    shard = loader.dataset if isinstance(loader.dataset, torch.utils.data.IterableDataset) else loader.batch_sampler
+    shard: Any = loader.dataset if isinstance(loader.dataset, IterableDataset) else loader.batch_sampler
     shard.num_processes, shard.process_index, shard.even_batches = 1, 0, False
 
 
