@@ -41,10 +41,8 @@ def deletions(args: argparse.Namespace) -> dict[str, Any]:
 
 def dull(args: argparse.Namespace) -> dict[str, Any]:
     """An angry sentence and a greeting, each before fifty dull sentences."""
-    pipeline = default_model(args, "tweets")
-    return {
-        text: pipeline(f"{text} {_DULL * 5}")["labels"][0] for text in ("What a horrible, miserable day.", "Hello.")
-    }
+    pipeline, texts = default_model(args, "tweets"), ("What a horrible, miserable day.", "Hello.")
+    return {text: pipeline(f"{text} {_DULL * 5}")["labels"][0] for text in texts}
 
 
 def _by_integrated_gradients(args: argparse.Namespace, train: Sequence[Example], rows: Sequence[Example]) -> Any:

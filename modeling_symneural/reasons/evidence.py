@@ -12,14 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..structures.arrays import Array, beside, library, like, log_expm1, log_softmax, padded, segment_sum, softplus
+from ..structures.arrays import Array, beside, like, log_expm1, log_softmax, padded, segment_sum, softplus
 from ..structures.log_space import logsumexp_of_others
 from .reading_alone import PhraseStates
-
-_LARGEST_EXPONENT = 60.0  # within the range of float32
-import os
-
-SHARP = float(os.environ.get("SHARP", 0))
 
 
 class Evidence(NamedTuple):
@@ -30,13 +25,8 @@ class Evidence(NamedTuple):
 
 
 def pooled_evidence(config: Any, states: PhraseStates, scores: Array) -> Evidence:
-    """From the head's scores [tokens, num_labels]. A phrase's evidence is a soft maximum over its tokens."""
-    xp, count = library(scores), like(states.lengths[:, None], scores)
-    if SHARP:
-        weights = xp.exp((SHARP * scores).clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT))
-        phrases = xp.log(segment_sum(weights, states.owner, len(count)) / count) / SHARP
-    else:
-        phrases = segment_sum(scores, states.owner, len(count)) / count
+    """From the head's scores [tokens, num_labels]. The head is linear, so their mean is its score for a phrase."""
+    phrases = segment_sum(scores, states.owner, len(states.lengths)) / like(states.lengths[:, None], scores)
     scale = config.evidence_scale
     return Evidence(phrases[beside(states.reading, scores)] / scale, states.by_word(scores) / scale)
 

@@ -216,7 +216,7 @@ class TreeTrainingArguments(TrainingArguments):
     num_train_epochs: float = _flag("By default it is chosen from the size of the data.", -1.0)
     learning_rate: float | None = _flag("By default 1e-3, and 5e-5 for a Fast-R2D2 wider than 256.")
     parser_learning_rate: float = _flag("The parser's learning rate.", 2e-3)
-    leaf_learning_rate: float = _flag("The learning rate of a leaf encoder that is not frozen.", 1e-4)
+    leaf_learning_rate: float | None = _flag("That of an encoder that is not frozen. By default 2e-4 or less.")
     warmup_steps: float = _flag("Steps of warm-up, or a share of all steps if below 1.", 0.03)
     logging_steps: float = _flag("Steps between logs, or a share of all steps if below 1.", 0.1)
     save_total_limit: int | None = _flag("Checkpoints to keep.", 2)

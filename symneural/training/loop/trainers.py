@@ -55,8 +55,11 @@ class TreeTrainer(Trainer):
     data_collator: Any
 
     def __init__(self, model: Any, args: TreeTrainingArguments, *, record: dict[str, Any], **kwargs: Any) -> None:
+        backbone = getattr(model.config, "backbone_config", model.config)
+        if args.leaf_learning_rate is None:  # a wider encoder needs smaller steps
+            narrow = backbone.model_type == "phrase_reader" and backbone.feature_size <= 384
+            args.leaf_learning_rate = 2e-4 if narrow else 1e-4
         if args.learning_rate is None:
-            backbone = getattr(model.config, "backbone_config", model.config)
             args.learning_rate = 5e-5 if backbone.model_type == "fast_r2d2" and backbone.hidden_size > 256 else 1e-3
         args.dataloader_pin_memory &= args.device.type == "cuda"
         args.remove_unused_columns = False
