@@ -10,7 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from transformers import pipeline
 
-from modeling_symneural.backbones.fast_r2d2 import encoder_passes
+from modeling_symneural.backbones import encoder_passes
 
 READS = {"cpu", "numpy", "item", "tolist", "nonzero", "__array__", "__bool__", "__int__", "__float__", "__index__"}
 

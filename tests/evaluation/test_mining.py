@@ -26,7 +26,11 @@ ROWS = [{"text": made["text"], "Month": month} for made, month in zip(RESULTS, [
 class MadePipeline:
     """Gives the results above."""
 
-    model = SimpleNamespace(config=SimpleNamespace(sentence_pairs=False, needs_trees=False))
+    model = SimpleNamespace(
+        config=SimpleNamespace(
+            sentence_pairs=False, needs_trees=False, text_columns=None, text_column_delimiter=None, ignore_pattern=None
+        )
+    )
 
     def __call__(self, inputs, **options):
         return [next(made for made in RESULTS if made["text"] == item["text"]) for item in inputs]

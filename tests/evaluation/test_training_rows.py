@@ -12,7 +12,7 @@ from symneural.evaluation.training_rows import record_training_rows, were_traine
 
 
 def test_rows_are_known_as_the_model_reads_them_over_all_its_runs():
-    config = SimpleNamespace(ignore=None)
+    config = SimpleNamespace(ignore=None, ignore_pattern=None, read_html=False)
     record_training_rows(config, [Example("Play jazz, Kim")])
     assert config.training_hashes == ["3:ex1v"]  # saved models depend on how a hash is made
     config.ignore = ["Kim"]
@@ -54,7 +54,7 @@ def test_a_comparison_leaves_out_the_rows_of_either_model_and_of_its_forebears(t
 
 
 def test_a_run_does_not_tune_on_its_own_rows(trained, cli_error, requests_file, tiny_flags, tmp_path):
-    assert symneural.load(trained).model.config.logit_temperature == 1  # its held-out file is its training file
+    assert symneural.load(trained).model.config.label_thresholds is None  # its held-out file is its training file
     data = ["--train_file", requests_file, "--validation_file", requests_file, "--output_dir", tmp_path]
     assert "only 0 of the 160 rows" in cli_error("train", *data, *tiny_flags, "--tune")
 

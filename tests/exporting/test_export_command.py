@@ -147,7 +147,7 @@ def test_what_an_export_cannot_do_is_refused(export, cli_error, data, tmp_path):
         ("composer.onnx", None, "lacks composer.onnx"),
         ("encoder.onnx", lambda content: content[:100], "encoder.onnx is damaged"),
         ("tokenizer.json", lambda content: content[:100], "tokenizer.json is damaged"),
-        ("config.json", lambda content: content.replace(b'"export_version": 2', b'"export_version": 9'), "Upgrade"),
+        ("config.json", lambda content: content.replace(b'"export_version": 3', b'"export_version": 9'), "Upgrade"),
     ],
 )
 def test_a_damaged_export_is_named(export, cli_error, tmp_path, name, change, message):

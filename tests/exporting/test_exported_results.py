@@ -27,6 +27,7 @@ ADDITIVE = {"objective": "conditional", "multi_label": False, "word_bonus": 0.5,
 MPNET = {"model_type": "mpnet", "vocab_size": 129, "hidden_size": 10, "num_attention_heads": 2, "intermediate_size": 11}
 MPNET |= {"num_hidden_layers": 2, "max_position_embeddings": 40}
 REASONS, PHRASES = {"objective": "reasons", "bond_cost": 0.1, "word_bonus": -1.0}, {"parser": "phrases"}
+REASONS["evidence_scale"] = 2.0
 BERT = MPNET | {"model_type": "bert", "num_hidden_layers": 3}
 WORDS_OF_BERT = PHRASE_TREES | {"leaf_encoder_config": BERT, "leaf_taps": 3}  # as in format version 3
 BUILT = {
@@ -82,7 +83,7 @@ def test_results(both, inputs, options):
     assert_results_close(export(inputs, **options), checkpoint(inputs, **options))
 
 
-@pytest.mark.parametrize("both", [name for name in BUILT if name.startswith("reasons")], indirect=True)
+@pytest.mark.parametrize("both", [name for name in BUILT if name.startswith(("reasons", "phrases"))], indirect=True)
 def test_cores_and_shares(both):
     expected, found = (explain(ALL_TEXTS) for explain in both)
     spans = [span for result in expected for span in result["spans"]]

@@ -9,6 +9,8 @@ from tiny import TEXTS, assert_results_close, backbone_config, classifier, every
 from transformers import AutoConfig, AutoModel, AutoModelForPreTraining, AutoModelForSequenceClassification, pipeline
 
 from modeling_symneural import FastR2D2ForPreTraining
+from modeling_symneural.reasons.marks import WORD
+from modeling_symneural.text.words import unpack_kinds
 from symneural.training import build_classifier
 
 LABELS = torch.eye(3)[torch.arange(len(TEXTS)) % 3]
@@ -161,7 +163,9 @@ def test_a_token_that_takes_a_removed_ones_place_is_a_plain_word(tokenizer):
     model.resize_token_embeddings(20, mean_resizing=False)
     model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
     tree = model.symneural.encode(ids).tree
-    assert tree.forest.num_leaves == 5 and max(model.config.backbone_config.stop_tokens, default=0) < 20
+    assert tree.forest.num_leaves == 5 and set(
+        unpack_kinds(model.config.backbone_config.token_marks, len(tokenizer))[20:]
+    ) == {WORD}
 
 
 def test_a_backbone_for_pretraining_is_resized(tokenizer, tmp_path):
@@ -213,4 +217,5 @@ def test_zero_layers_of_an_encoder_are_its_embeddings(tokenizer, inputs, tmp_pat
     ids = tokenizer(["play some jazz"], return_tensors="pt").input_ids
     found = AutoModel.from_pretrained(tmp_path / "saved").encode(ids).tree.features
     last_norm = getattr(source, "final_norm", torch.nn.Identity())
-    torch.testing.assert_close(found, last_norm(source.embeddings(ids))[0, 1:-1], atol=1e-4, rtol=1e-4)
+    states = last_norm(source.embeddings(ids))[0]
+    torch.testing.assert_close(found, states[1:-1] / states.mean(0).norm(), atol=1e-4, rtol=1e-4)

@@ -118,7 +118,7 @@ def test_span_f1_as_an_evaluate_metric(tmp_path):
     assert scores == {"precision": 0.5, "recall": 1.0, "f1": 2 / 3}
 
 
-@pytest.mark.parametrize("variant", ["reasons", "reasons, several labels on tokens"])
+@pytest.mark.parametrize("variant", ["reasons", "reasons, several labels", "reasons of format 3"])
 @pytest.mark.parametrize("seed", range(3))
 def test_reasons_have_cores_and_shares_and_every_label_has_a_span(variant, seed):
     kind, settings = VARIANTS[variant]
@@ -134,7 +134,8 @@ def test_reasons_have_cores_and_shares_and_every_label_has_a_span(variant, seed)
             if not spans[0]["text"]:
                 assert [(span["start"], span["end"], span["share"], span["cores"]) for span in spans] == [(0, 0, 0, [])]
                 continue
-            assert sum(span["share"] for span in spans) == pytest.approx(1)
+            total = sum(span["share"] for span in spans)  # phrases that are too weak to draw have a share too
+            assert 0 < total < 1 + 1e-6 if "against" in result else total == pytest.approx(1)
             for span in spans:
                 assert (span["start"], span["end"]) in nodes and span["cores"]
                 assert all(span["start"] <= core["start"] < core["end"] <= span["end"] for core in span["cores"])

@@ -94,7 +94,7 @@ def test_a_result_is_that_of_the_text_without_the_phrase(trained, cli, cli_error
     result, plain = explain(text, ignore=["Book a table"], **options), explain("please play jazz now")
     assert (result["text"], result["novelty"]) == (text, plain["novelty"])
     assert [(x["label"], x["score"]) for x in result["labels"]] == [("music", plain["labels"][0]["score"])]
-    for phrase in result["spans"] + result["labels"][0]["evidence"]:
+    for phrase in [core for span in result["spans"] for core in span["cores"]] + result["labels"][0]["evidence"]:
         assert text[phrase["start"] : phrase["end"]] == phrase["text"] and "table" not in phrase["text"]
     assert (result["tree"][0]["start"], result["tree"][0]["end"]) == (text.index("please"), len(text))
 

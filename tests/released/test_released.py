@@ -15,6 +15,7 @@ from symneural.cli import main
 HERE = Path(__file__).parent
 NAMES = json.loads((HERE / "v3.json").read_text())
 FLAGS = NAMES.pop("flags")
+CHANGELOG = (HERE.parent.parent / "CHANGELOG.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("path", NAMES)
@@ -24,6 +25,7 @@ def test_modules_their_names_and_their_parameters_stay(path):
         value = reduce(getattr, name.split("."), module)
         if old:
             now = inspect.signature(value).parameters
+            old = [word for word in old if word in now or f"`{word}`" not in CHANGELOG]
             assert set(old) - {"args", "kwargs", "_"} <= set(now), name
             positional = [key for key in now if key in old and now[key].kind == now[key].POSITIONAL_OR_KEYWORD]
             assert positional == old[: len(positional)] == [key for key in now if key != "self"][: len(positional)], (
@@ -33,9 +35,8 @@ def test_modules_their_names_and_their_parameters_stay(path):
 
 @pytest.mark.parametrize("command", FLAGS)
 def test_flags_stay(command):
-    changelog = (HERE.parent.parent / "CHANGELOG.md").read_text(encoding="utf-8")
     gone = set(FLAGS[command]) - set(flags_of(main, command))
-    assert all(f"`--{flag.removeprefix('no_')}" in changelog for flag in gone), "a flag that goes needs an upgrade step"
+    assert all(f"`--{flag.removeprefix('no_')}" in CHANGELOG for flag in gone), "a flag that goes needs an upgrade step"
 
 
 def assert_still_there(found, stored):

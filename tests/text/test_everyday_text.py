@@ -61,9 +61,9 @@ def copy_of(kind):
 class Reader:
     """A new model as a user gets it back from its folder."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, **overrides):
         self.folder = folder / "saved"
-        for part in build(folder):
+        for part in build(folder, **overrides):
             part.save_pretrained(self.folder)
         self.model = AutoModelForSequenceClassification.from_pretrained(self.folder)
         self.tokenizer = AutoTokenizer.from_pretrained(self.folder)
@@ -78,8 +78,9 @@ class Reader:
         offsets = self.tokenizer(text, return_offsets_mapping=True).offset_mapping
         return [text[slice(*character_span(text, offsets, *span))] for span in self.batch(text).units.spans.tolist()]
 
-    def features(self, *texts):
-        return self.model.symneural.backbone.leaves.features(self.batch(*texts)).detach()
+    def features(self, text):
+        inputs = self.tokenizer(text, return_tensors="pt")
+        return self.model.symneural.encode(inputs.input_ids).tree.features.detach()
 
     def can_read(self, text):
         encoded, _ = tokenize(self.tokenizer, [Item(text)])
@@ -92,7 +93,8 @@ def reader(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     save_encoder(folder, make_tokenizer(request.param))
     found = Reader(folder)
-    found.source = make_tokenizer(request.param)
+    space = " " * (request.param == "byte_level")  # a first word is written as any other
+    found.source = lambda text: make_tokenizer(request.param)(space + text.removeprefix(space) if text else text)
     return found
 
 
@@ -221,20 +223,20 @@ def test_layers_of_very_different_sizes_are_scaled_and_fit_the_cache(tmp_path):
     encoder = save_encoder(tmp_path, make_tokenizer("byte_level"), ModernBertConfig, **tokens)
     encoder.embeddings.norm.weight.data *= 1e5
     encoder.save_pretrained(tmp_path)
-    reader = Reader(tmp_path)
+    reader = Reader(tmp_path, objective="grouped")
     leaves = reader.model.symneural.backbone.leaves
     leaves.requires_grad_(False)
     with leaves.caching():
         sizes = reader.features("a").view(3, 12).square().mean(1)
     torch.testing.assert_close(sizes, torch.ones(3), atol=0.01, rtol=0)
-    assert not build(tmp_path, normalize_taps=False)[0].config.backbone_config.normalize_taps
+    assert not build(tmp_path, objective="grouped", normalize_taps=False)[0].config.backbone_config.normalize_taps
 
 
 def test_layers_of_one_size_stay_as_they_are(reader):
-    assert not reader.config.normalize_taps
+    assert not build(reader.folder.parent, objective="grouped")[0].config.backbone_config.normalize_taps
 
 
-def test_a_decoder_reads_a_token_before_the_first_word_of_each_sentence(tmp_path):
+def test_a_decoder_reads_a_token_before_the_first_word_of_each_phrase(tmp_path):
     tokenizer = copy_of("byte_level")
     tokenizer.backend_tokenizer.post_processor = processors.ByteLevel()
     torch.manual_seed(0)
@@ -242,9 +244,9 @@ def test_a_decoder_reads_a_token_before_the_first_word_of_each_sentence(tmp_path
     AutoModel.from_config(config).save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     reader = Reader(tmp_path)
-    assert reader.ids("play jazz") == [tokenizer.bos_token_id, *tokenizer("play jazz").input_ids]
+    assert reader.ids("play jazz") == [tokenizer.bos_token_id, *tokenizer(" play jazz").input_ids]
     assert reader.words("play jazz") == ["play", "jazz"]
-    torch.testing.assert_close(reader.features("play " * 12 + "jazz!a a a a")[-4:], reader.features("a a a a"))
+    torch.testing.assert_close(reader.features("play jazz!\n\na")[-1:], reader.features("a"))
 
 
 def test_a_declared_prompt_is_read_by_the_encoder_and_is_no_word(tmp_path, tokenizer):
@@ -252,8 +254,8 @@ def test_a_declared_prompt_is_read_by_the_encoder_and_is_no_word(tmp_path, token
     (tmp_path / "config_sentence_transformers.json").write_text(json.dumps({"prompts": {"Classification": "now: "}}))
     reader = Reader(tmp_path)
     assert reader.words("now: play") == ["now", ":", "play"]
-    expected = encoder(**tokenizer("now: play jazz", return_tensors="pt")).last_hidden_state[0, 3:5]
-    torch.testing.assert_close(reader.features("play jazz")[:, -12:], expected)
+    states = encoder(**tokenizer("now: jazz", return_tensors="pt")).last_hidden_state[0]
+    torch.testing.assert_close(reader.features("play\n\njazz")[1], states[3] / states.mean(0).norm())
     assert reader.tokenizer("play", "jazz").input_ids == reader.ids("play") + reader.ids("jazz")[1:]
 
 
