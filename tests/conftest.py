@@ -2,7 +2,7 @@ import os
 import tempfile
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # no test downloads anything
-# The parsers of the tiny encoders are kept here. Workers and commands that the tests start share the folder.
+# The cutters of the tiny encoders are kept here. Workers and commands that the tests start share the folder.
 if "SYMNEURAL_TEST_ASSETS" not in os.environ:
     _assets = tempfile.TemporaryDirectory()
     os.environ["SYMNEURAL_TEST_ASSETS"] = os.environ["HF_ASSETS_CACHE"] = _assets.name
@@ -19,10 +19,10 @@ from pathlib import Path
 import pytest
 import torch
 from browsers import BROWSERS, DESKTOP, resize, script_errors
-from tiny import DEVICE, TINY_ENCODER, make_tokenizer, save_encoder, write_requests
+from tiny import DEVICE, TINY_ENCODER, make_tokenizer, request_rows, save_encoder, write_requests
 
 from symneural.cli import main
-from symneural.data.bracketed import bundled_texts
+from symneural.data.bracketed import BracketedText, bundled_texts
 
 PARSER_TEXTS = "symneural.training.models.building.bundled_texts"
 collect_ignore = ["pretend_device.py", *["devices/test_second_device.py"] * (DEVICE.type == "cpu")]
@@ -60,8 +60,11 @@ def encoder_folder(tmp_path_factory, tokenizer):
 
 @pytest.fixture(scope="session", autouse=True)
 def few_phrases():
-    """Each new model reads the bundled texts for its parser, which takes longer than most tests' training."""
-    texts = bundled_texts()[::20]
+    """The cutter learns to cut the toy requests. All bundled texts would take longer than most tests' training."""
+    texts = bundled_texts()[::40]
+    for row in request_rows(120, seed=9):
+        cuts = [place for span in row["spans"] for place in (span["start"], span["end"] + 1)]
+        texts.append(BracketedText(row["text"], [(span["start"], span["end"]) for span in row["spans"]], cuts))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(PARSER_TEXTS, lambda: texts)
         yield
@@ -69,7 +72,7 @@ def few_phrases():
 
 @pytest.fixture
 def all_phrases(monkeypatch):
-    """For a test of the parser, or one that compares its models with those of another process."""
+    """For a test of the cutter, or one that compares its models with those of another process."""
     monkeypatch.setattr(PARSER_TEXTS, bundled_texts)
 
 

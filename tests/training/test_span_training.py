@@ -1,5 +1,7 @@
 """`--train_on_spans`, from a file to the spans that the model shows."""
 
+from statistics import fmean
+
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -47,7 +49,13 @@ def test_a_few_rows_teach_where_spans_lie(encoder_folder, flags):
         disable_tqdm=True,
         **flags,
     )
-    assert symneural.evaluate(explain, rows[24:])["span_f1"] > 0.8
+    results = explain([row["text"] for row in rows[24:]])
+    if flags["recipe"] == "values":
+        assert symneural.evaluate(explain, rows[24:])["span_f1"] > 0.8
+    else:  # a span is a whole phrase, so the filler has to become one, and the core to lie in the gold span
+        firsts = [row["spans"][0]["start"] for row in rows[24:]]
+        cores = [[core["end"] for span in result["spans"] for core in span["cores"]] for result in results]
+        assert fmean(len(ends) > 1 and min(ends) > first for ends, first in zip(cores, firsts, strict=True)) > 0.8
 
 
 def test_without_the_flag_spans_change_nothing_and_the_run_says_so(tiny_flags, tmp_path, capsys):
@@ -116,9 +124,9 @@ def test_corrections_are_learned_and_the_rest_is_not_forgotten(trained):
     flags = {"model_name_or_path": trained, "train_on_spans": True, "max_steps": 40, "learning_rate": 1e-2}
 
     def found(explain):
-        """For each text, whether the new word is in a span of its label that is less than the whole text."""
+        """For each text, whether the new word is the core of a span of its label."""
         spans = [[span for span in result["spans"] if span["label"] == "rain"] for result in explain(texts)]
-        return [any(span["start"] > 0 and "umbrella" in span["text"] for span in row) for row in spans]
+        return [any("umbrella" in span["cores"][0]["text"] for span in row if span["text"]) for row in spans]
 
     rehearsed = symneural.train(rows, unlabelled_data=[row["text"] for row in request_rows(1100, seed=4)], **flags)
     unrehearsed = symneural.train(rows, rehearse=False, **flags)

@@ -91,7 +91,7 @@ def test_it_says_what_it_understood(capsys, requests_file, tiny_flags, tmp_path)
 
     held_out = write_jsonl(tmp_path / "dev.jsonl", [{"text": "play jazz", "labels": ["new\x1b[31m"]}])
     files = ["--train_file", str(requests_file), "--validation_file", str(held_out)]
-    main(["train", *files, "--output_dir", str(tmp_path / "out"), *tiny_flags, "--max_steps", "1"])
+    main(["train", *files, "--output_dir", str(tmp_path / "out"), *tiny_flags, "--max_steps", "1", "--recipe=values"])
     said = capsys.readouterr().err
     assert "160 rows; text: text; labels: labels" in said and "Multi-label, 3 labels" in said
     assert (
@@ -244,8 +244,8 @@ def test_a_model_is_never_overwritten_unasked(train, cli_error, requests_file):
         (["--bogus"], "unknown arguments: --bogus"),
         (["--max_steps", "many"], "invalid int value"),
         (["--config_overrides", "colour=red"], "no setting 'colour'"),
-        (["--config_overrides", "hidden_size=13"], "multiple of num_attention_heads"),
-        (["--self_supervised_weight", "1"], "leak the token"),
+        (["--config_overrides", "hidden_size=13", "--recipe", "values"], "multiple of num_attention_heads"),
+        (["--self_supervised_weight", "1", "--recipe", "values"], "leak the token"),
         (["--leaf_layers", "9"], "between 0 and 3"),
         (["--model_name_or_path", "no/such-model"], "cannot load it"),
         (["--problem_type", "single_label_classification"], "--problem_type says one"),
@@ -268,12 +268,12 @@ def test_a_single_class(train, cli_error, tmp_path):
 
 def test_fine_tuning_onto_other_labels_keeps_what_still_applies(trained):
     old = AutoModelForSequenceClassification.from_pretrained(trained)
-    new, _ = build_classifier(str(trained), ["rain", "snow"], multi_label=False, top_down_layers=1)
+    new, _ = build_classifier(str(trained), ["rain", "snow"], multi_label=False)
     assert torch.equal(new.head.output.weight[0], old.head.output.weight[2])
-    assert torch.equal(new.head.local.output.weight[0], old.head.local.output.weight[2])
+    assert torch.equal(new.head.centre, old.head.centre)
     torch.testing.assert_close(new.symneural.backbone.state_dict(), old.symneural.backbone.state_dict())
     stock = AutoModelForSequenceClassification.from_pretrained(trained, num_labels=7, ignore_mismatched_sizes=True)
-    assert stock.head.output.bias.tolist() == [0] * 7 and torch.equal(stock.head.dense.weight, old.head.dense.weight)
+    assert len(stock.head.output.bias) == 7 and torch.equal(stock.head.centre, old.head.centre)
     assert not any(weight.requires_grad for weight in stock.symneural.backbone.leaves.encoder.parameters())
 
 

@@ -125,7 +125,7 @@ def test_what_was_skipped_or_respelled_is_counted(folder):
     corpus = read_corpus(folder / "snli.jsonl", ReadOptions(tree_column_name="auto"))
     assert corpus.pairs and corpus.notes[0].startswith("4 row(s) with the label '-'") and "spelled" in corpus.notes[1]
     joined = read_corpus(folder / "snli.jsonl", ReadOptions(sentence_pairs=False)).examples[1]
-    assert joined.text == f"{corpus.examples[1].text} {corpus.examples[1].text_pair}" and joined.text_pair is None
+    assert joined.text == f"{corpus.examples[1].text}\n\n{corpus.examples[1].text_pair}" and joined.text_pair is None
 
 
 def test_word_vectors_stay_as_they_are_in_the_file(cli, flags, folder, tmp_path):
