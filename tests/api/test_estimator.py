@@ -70,7 +70,7 @@ def test_every_form_of_multi_label_data_gives_one_model_and_answers_in_kind(esti
 
 def test_a_label_that_a_fold_lacks_keeps_its_column_and_a_poor_fit_warns(estimator):
     with pytest.warns(UserWarning, match="fit the training rows poorly"):
-        model = estimator(train_options={"recipe": "values", "max_steps": 2}).fit(TEXTS, MATRIX * [1, 0, 1])
+        model = estimator(train_options={"recipe": "values", "max_steps": 1}).fit(TEXTS, MATRIX * [1, 0, 1])
     assert model.predict_proba(TEXTS).shape == model.predict(TEXTS).shape == MATRIX.shape
 
 

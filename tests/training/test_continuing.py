@@ -131,7 +131,7 @@ def test_a_new_label_weighs_as_much_as_an_old_one(plan, trained):
 
 def test_a_label_is_added_from_texts_that_have_it_too(trained, capsys):
     rng = random.Random(0)
-    snow = [{"text": f"{rng.choice(FILLERS)} umbrella {rng.choice(FILLERS)}", "labels": ["snow"]} for _ in range(150)]
+    snow = [{"text": f"{rng.choice(FILLERS)} 0 degrees {rng.choice(FILLERS)}", "labels": ["snow"]} for _ in range(150)]
     others, test = list(request_rows(400, seed=4)), list(new_requests(80, seed=3))
     texts = [row["text"] for row in others + snow[30:]]
     flags = {"max_steps": 40, "learning_rate": 1e-2, "disable_tqdm": True}

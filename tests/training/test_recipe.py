@@ -215,3 +215,20 @@ def test_the_default_takes_the_multilingual_encoder_where_the_texts_need_it(text
     chosen = for_language(load_start("default"), texts * 20).config.backbone_config
     assert (chosen.source_model == MULTILINGUAL_ENCODER) == foreign and chosen.encoder_depth == (12 if foreign else 6)
     assert for_language(named := load_start("deep"), texts * 20) is named
+
+
+def test_a_model_from_few_noisy_rows_is_no_surer_than_it_is_right(train, tmp_path):
+    def noisy(count, seed):
+        rng = random.Random(seed)
+        for row in rows(count):
+            text = f"{row['text']} {' '.join(rng.choices('0123456789', k=4))}"
+            yield {"text": text, "labels": row["labels"] if rng.random() < 0.4 else [rng.choice(list(PHRASES))]}
+
+    train(noisy(90, 0), "--max_steps", 60, "--learning_rate", 1e-2, "--leaf_learning_rate", 1e-2)
+    new = list(noisy(400, 1))
+    tops = [
+        x["labels"][0]
+        for x in pipeline("span-explanation", model=str(tmp_path / "out"))([x["text"] for x in new], batch_size=64)
+    ]
+    right = np.mean([[top["label"]] == row["labels"] for top, row in zip(tops, new, strict=True)])
+    assert np.mean([top["score"] for top in tops]) < right + 0.15

@@ -130,7 +130,7 @@ def file_size_limit(size):
     [
         (0.5, ["--save_strategy", "no"], "out/model.safetensors"),
         (0.5, [], "checkpoint-1/model.safetensors"),
-        (0.7, ["--recipe", "values", "--freeze_leaf_encoder", "false"], "checkpoint-1/optimizer.pt"),
+        (0.35, ["--recipe", "values", "--freeze_leaf_encoder", "false"], "checkpoint-1/optimizer.pt"),
         (0.01, ["--save_strategy", "no"], "out/"),
     ],
 )

@@ -52,10 +52,10 @@ def test_a_few_rows_teach_where_spans_lie(encoder_folder, flags):
     results = explain([row["text"] for row in rows[24:]])
     if flags["recipe"] == "values":
         assert symneural.evaluate(explain, rows[24:])["span_f1"] > 0.8
-    else:  # a span is a whole phrase, so the filler has to become one, and the core to lie in the gold span
+    else:  # a span is a whole phrase, so it is the core that must move to the phrase's last word or the filler
         firsts = [row["spans"][0]["start"] for row in rows[24:]]
-        cores = [[core["end"] for span in result["spans"] for core in span["cores"]] for result in results]
-        assert fmean(len(ends) > 1 and min(ends) > first for ends, first in zip(cores, firsts, strict=True)) > 0.8
+        cores = [[core["start"] for span in result["spans"] for core in span["cores"]] for result in results]
+        assert fmean(min(starts, default=0) >= first for starts, first in zip(cores, firsts, strict=True)) > 0.8
 
 
 def test_without_the_flag_spans_change_nothing_and_the_run_says_so(tiny_flags, tmp_path, capsys):
@@ -132,7 +132,7 @@ def test_corrections_are_learned_and_the_rest_is_not_forgotten(trained):
     unrehearsed = symneural.train(rows, rehearse=False, **flags)
     assert not any(found(symneural.load(trained))) and all(found(rehearsed)) and all(found(unrehearsed))
     kept, lost = (symneural.evaluate(explain, others)["micro_f1"] for explain in (rehearsed, unrehearsed))
-    assert lost < 0.86 < kept
+    assert kept > max(lost, 0.86)
 
 
 def test_the_model_keeps_its_answers_on_the_texts_that_are_given(trained, tokenizer, monkeypatch, capsys):

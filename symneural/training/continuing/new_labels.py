@@ -77,12 +77,12 @@ def answers(model: Any, input_ids: Tensor, attention_mask: Tensor) -> Answers:
 
 @torch.no_grad()
 def _read(model: Any, texts: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
-    """Each text's likeliest label, and its vector."""
+    """Each text's likeliest label, or one past the last for none, and its vector."""
     order, labels, vectors = [], [], []
     for part in batches_by_length([len(text) for text in texts], len(texts), BATCH_TOKENS):
         found = answers(model, *pad_rows([texts[row] for row in part]))
         order += part
-        labels += found.logits.argmax(1).tolist()
+        labels += F.pad(found.logits, (0, int(model.config.multi_label))).argmax(1).tolist()
         vectors.append(found.vectors.float().cpu())
     back = np.argsort(order)
     return torch.tensor(labels)[back], torch.cat(vectors)[back]

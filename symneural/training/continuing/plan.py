@@ -15,7 +15,7 @@ from ..teaching.taught_rows import read_unlabelled
 
 _MOST_CORRECTIONS = 500  # more rows are a training set
 _ENOUGH_ROWS = 20  # so many keep a label alive, as do half of those that it was learned from
-_REHEARSAL: dict[str, Any] = {"updates": 150, "most_tokens": None, "tunes_encoder": False, "fits_head": False}
+_UPDATES, _UPDATES_OF_AN_ENCODER = 150, 50
 _LEAST_EPOCHS, _MOST_EPOCHS = 20, 150  # of a rehearsal with up to `_MOST_CORRECTIONS` rows
 _SHARDING = ("ACCELERATE_USE_FSDP", "ACCELERATE_USE_DEEPSPEED")
 _SHOWN_LABELS = 10
@@ -110,7 +110,10 @@ def with_rehearsal(run: Run, own_texts: bool, unlabelled: Source | None) -> Run:
         run, others = replace(run, rehearsed=texts.examples), f"the texts of {texts.name}"
     summary = f"The model learns these rows, and keeps its answers on {others}."
     least = min(math.ceil(_LEAST_EPOCHS * _MOST_CORRECTIONS / len(train.examples)), _LEAST_EPOCHS)
-    recipe = replace(run.recipe, summary=summary, epochs=(least, _MOST_EPOCHS), **_REHEARSAL)
+    # One linear layer cannot learn a few odd rows without changing the rest, so a phrase reader's encoder learns too.
+    tunes = run.recipe.tunes_encoder and run.start.config.reads_phrases
+    length: dict[str, Any] = {"updates": _UPDATES_OF_AN_ENCODER if tunes else _UPDATES, "epochs": (least, _MOST_EPOCHS)}
+    recipe = replace(run.recipe, summary=summary, tunes_encoder=tunes, fits_head=False, most_tokens=None, **length)
     return replace(run, rehearse=True, recipe=recipe)
 
 

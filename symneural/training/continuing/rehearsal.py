@@ -30,7 +30,7 @@ from .made_up_texts import made_up_texts
 from .new_labels import Found, added_labels, answers, find_new_labels, new_label_loss, silence
 
 _LEARNED = math.log(2)  # below this loss, a row's labels and spans are more probable than all others together
-_LABEL_WEIGHT, _NODE_WEIGHT, _SPLIT_WEIGHT = 3.0, 0.3, 0.03
+_LABEL_WEIGHT, _NODE_WEIGHT, _SPLIT_WEIGHT, _VECTOR_WEIGHT = 3.0, 0.3, 0.03, 10.0
 _LAST_ROW_WEIGHT = 4.0  # a row that is still not learned weighs more with each step, or texts like it could outvote it
 _ROWS_PER_STEP, _TOKENS_PER_STEP = 32, 1024  # of the other texts, at most
 _STEPS_PER_POOL = 32  # the same texts come again after about so many, which spares a frozen encoder
@@ -58,6 +58,8 @@ def drift(model: Any, before: Any, input_ids: Tensor, attention_mask: Tensor, sh
     _, in_new, in_old = np.intersect1d(new.node_keys, old.node_keys, return_indices=True)
     nodes = F.cross_entropy(new.node_logits[in_new], old.node_logits[in_old].softmax(1), reduction="sum")
     total = _LABEL_WEIGHT * labels + _NODE_WEIGHT * nodes
+    if model.config.reads_phrases:  # its encoder learns, and `novelty` is judged by these vectors
+        total = total + _VECTOR_WEIGHT * (new.vectors - old.vectors).square().sum()
     if new.split_scores is not None and old.split_scores is not None:
         total = total + _SPLIT_WEIGHT * (new.split_scores - old.split_scores).square().sum()
     return total / len(input_ids)

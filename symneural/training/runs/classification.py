@@ -157,9 +157,9 @@ def _pipeline(trainer: ClassificationTrainer) -> SpanExplanationPipeline:
 
 
 def _lasting_familiarity(run: Run, model: Any) -> Familiarity | None:
-    """That of the old model, if the run changes neither its classes nor its frozen encoder, whose vectors it is of."""
-    old = run.start.classifier
-    if not (old and run.rehearse and old.backbone_config.contextual_leaves and model.symneural.backbone.leaves.frozen):
+    """That of the old model, if the run keeps its classes and its vectors, which are frozen or rehearsed."""
+    old, leaves = run.start.classifier, model.symneural.backbone.leaves
+    if not (old and run.rehearse and old.backbone_config.contextual_leaves and (leaves.frozen or old.reads_phrases)):
         return None
     if set(old.label_names) != set(run.task.labels):
         return None
