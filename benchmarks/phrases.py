@@ -1,6 +1,6 @@
 """Are the default's trees phrases, and do its spans stay the same from one run to the next?
 
-    python -m benchmarks.phrases
+    python -m benchmarks.phrases [--agreement]
 
 It uses the tweets models of `benchmarks.everyday`, and trains those that are missing.
 """
@@ -64,10 +64,14 @@ def disturbed(cut: Cut) -> Cut:
 
 
 def main() -> None:
-    args = benchmark_parser(__doc__).parse_args()
+    parser = benchmark_parser(__doc__)
+    parser.add_argument("--agreement", action="store_true", help="also train two more models, and compare them")
+    args = parser.parse_args()
     cut = tweets(args.data)
     pipeline = trained(cut, model_folder(args.work, "tweets", "default", 42), 42)
     stored("phrases", "treebank", partial(against_treebank, pipeline, args.data), args.again)
+    if not args.agreement:
+        return
 
     def against(rows: Cut, system: str, seed: int) -> dict[str, float]:
         other = trained(rows, model_folder(args.work, "tweets", system, seed), seed)

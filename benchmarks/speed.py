@@ -114,13 +114,9 @@ class Task:
 
 
 def pipelines(task: Task) -> dict[str, Any]:
-    """The preset `fast` reads two layers, and the peer six."""
-    presets = {"default": load_pipeline(str(task.trained("default")), str(DEVICE)), "fast": task.ours}
-    return {
-        f"{preset}, batch {size}": pipeline_ratio(ours, task.stock, task.texts[:rows], size)
-        for preset, ours in presets.items()
-        for size, rows in ((32, 128), (1, 48))
-    }
+    """The preset `fast` reads two layers, and the peer six. `benchmarks.shipping` times the default."""
+    sizes = ((32, 128), (1, 48))
+    return {f"fast, batch {n}": pipeline_ratio(task.ours, task.stock, task.texts[:rows], n) for n, rows in sizes}
 
 
 def post_hoc(task: Task) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from ..common import benchmark_parser, run, stored, write_examples
 from ..tasks import TASKS
 
 SHORTCUTS = {"1": "α β γ δ", "0": "ε ζ η θ"}
-TRAINING_ROWS = 10000
+TRAINING_ROWS, DEFAULT_TRAINING_ROWS = 10000, 1500  # the default tunes its encoder, which takes longer
 STRONG_PRIORS = ("--model_name_or_path", "fast", "--word_prior", "8", "--length_prior", "2", "--no_ramp_priors")
 
 
@@ -59,7 +59,7 @@ def explanation_scores(pipeline: Any, planted: Sequence[Example]) -> dict[str, f
 def measure(data: Path, work: Path, name: str, flags: Sequence[str]) -> dict[str, Any]:
     rng = random.Random(0)
     rows, dev = TASKS[name].read(data)
-    rows = rng.sample(rows, min(TRAINING_ROWS, len(rows)))
+    rows = rng.sample(rows, min(TRAINING_ROWS if flags else DEFAULT_TRAINING_ROWS, len(rows)))
     planted = [plant(example, rng) for example in dev]
     poisoned = train(
         rows + [plant(row, rng) for row in rng.sample(rows, len(rows) // 5)], work / f"{name}-poisoned", flags

@@ -18,8 +18,10 @@ from transformers import AutoModel, AutoTokenizer, set_seed
 
 from modeling_symneural.backbones.encoder_passes import length_blocks
 from symneural.data import Example
+from symneural.training.models.building import load_start
+from symneural.training.models.languages import for_language
 
-from .encoders import ENCODER, fit_plain, label_names, plain_encoder, scores_of_labels
+from .encoders import fit_plain, label_names, plain_encoder, scores_of_labels
 
 _FINE_TUNING_STEPS = 375
 _MANY_ROWS = 20_000  # with more, fine-tuning takes one whole epoch
@@ -57,9 +59,11 @@ def tf_idf(train: Sequence[Example], held_out: Sequence[Example], folder: Path, 
 class MeanPooled(nn.Module):
     """MiniLM, the mean of its top layer, and a linear head."""
 
-    def __init__(self, num_labels: int, multi_label: bool) -> None:
+    def __init__(self, num_labels: int, multi_label: bool, train: Sequence[Example]) -> None:
+        """It takes the multilingual MiniLM where symneural does."""
         super().__init__()
-        self.encoder, self.tokenizer = AutoModel.from_pretrained(ENCODER), AutoTokenizer.from_pretrained(ENCODER)
+        name = for_language(load_start("default"), _texts(train)).config.backbone_config.source_model
+        self.encoder, self.tokenizer = AutoModel.from_pretrained(name), AutoTokenizer.from_pretrained(name)
         self.head, self.multi_label = nn.Linear(self.encoder.config.hidden_size, num_labels), multi_label
 
     def means(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
@@ -88,7 +92,7 @@ class MeanPooled(nn.Module):
 
 def regression(train: Sequence[Example], held_out: Sequence[Example], folder: Path, seed: int) -> dict[str, float]:
     """On the normalised mean of frozen MiniLM's top layer. `pass_seconds` is for one pass over the training texts."""
-    encoder, start = MeanPooled(1, False).eval(), time.process_time()
+    encoder, start = MeanPooled(1, False, train).eval(), time.process_time()
     inputs = normalize(encoder.embed(train).numpy())
     seconds = time.process_time() - start
     model = LogisticRegression(C=30 if _multi_label(train) else 10, max_iter=1000)
@@ -104,10 +108,12 @@ def fine_tuned(train: Sequence[Example], held_out: Sequence[Example], folder: Pa
         return plain_encoder(train, held_out, folder, schedule) | {"cpu_seconds": time.process_time() - start}
     set_seed(seed)
     names = label_names(train)
-    model = MeanPooled(len(names), _multi_label(train))
+    model = MeanPooled(len(names), _multi_label(train), train)
     groups = [{"params": model.encoder.parameters(), "lr": 1e-4}, {"params": model.head.parameters(), "lr": 1e-2}]
     long_texts = np.mean([len(text.split()) for text in _texts(train)]) > _MANY_WORDS
     length = {"num_train_epochs": _LONG_TEXT_EPOCHS} if long_texts else {"max_steps": _FINE_TUNING_STEPS}
+    if model.encoder.config.num_hidden_layers > 6:  # each step takes twice as long
+        length = {"num_train_epochs": 4}
     fit_plain(model, model.tokenizer, train, folder, length | {"seed": seed}, groups)
     costs = {"cpu_seconds": time.process_time() - start}
     logits = model.head(model.embed(held_out)).detach().numpy()

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .cells import NOT_RUN, Rows, load, number, percents, table
+from .cells import Rows, load, number, percents, table
 
 CUTS = {
     "tweets": "Tweet sentiment",
@@ -11,9 +11,9 @@ CUTS = {
     "banking77-few": "Banking77, 8 rows a class",
     "agnews": "AG News",
     "imdb": "IMDb",
-    "sst2": "SST-2",
     "goemotions": "GoEmotions (multi-label)",
     "aspects": "Restaurant aspects (multi-label)",
+    "gnad": "German news",
 }
 _PEERS = {"fine-tuned": "Fine-tuned MiniLM", "regression": "Regression", "tf-idf": "TF-IDF"}
 
@@ -27,35 +27,21 @@ def score_of(cut: str, system: str = "default") -> str:
     return percents(run_of(cut, system), "micro_f1")[0]
 
 
-def _time_to_peer(cut: str) -> str:
-    ours, peer = (run_of(cut, system).get("cpu_seconds") for system in ("default", "fine-tuned"))
-    return f"{ours / peer:.2f}" if ours and peer else NOT_RUN
-
-
 @table
 def everyday() -> Rows:
-    yield "Data", "symneural", *_PEERS.values(), "CPU seconds", "To the fine-tuned peer's", "GiB"
+    yield "Data", "symneural", "Uncut", *_PEERS.values(), "CPU seconds", "GiB"
     for cut, name in CUTS.items():
-        costs = number(run_of(cut), "cpu_seconds"), _time_to_peer(cut), number(run_of(cut), "peak_gib", 1)
-        yield name, *(score_of(cut, system) for system in ("default", *_PEERS)), *costs
+        costs = number(run_of(cut), "cpu_seconds"), number(run_of(cut), "peak_gib", 1)
+        yield name, *(score_of(cut, system) for system in ("default", "uncut", *_PEERS)), *costs
 
 
 @table
-def quicker() -> Rows:
-    yield "Data", "Default", "`--leaf_layers 3`", "`--freeze_leaf_encoder true`", "Its CPU seconds"
+def calibration() -> Rows:
+    yield "Mean top score / share right", "100 rows", "500 rows", "All rows"
     for cut, name in CUTS.items():
-        if run_of(cut, "3-layers"):
-            scores = (score_of(cut, system) for system in ("default", "3-layers", "frozen"))
-            yield name, *scores, number(run_of(cut, "frozen"), "cpu_seconds")
-
-
-@table
-def ablation() -> Rows:
-    yield "Data", "Variant", "Accuracy", "Words in spans", "Without the spans", "Word F1", "Run F1"
-    for name, result in load("ablation").items():
-        cut, variant = name.split(", ", 1)
-        marks = percents(result, "word_f1", "run_f1") if "word_f1" in result else ["-", "-"]
-        yield CUTS[cut], variant, *percents(result, "accuracy", "words_in_spans", "kept_without_spans"), *marks
+        runs = [run_of(cut + rows) for rows in ("-100", "-500", "")]
+        if all(runs):
+            yield name, *(" / ".join(percents(run, "mean_top_score", "top_label_right")) for run in runs)
 
 
 @table
@@ -64,9 +50,6 @@ def span_checks() -> Rows:
         "words_in_spans": "Words in spans",
         "kept_by_spans_alone": "Spans alone",
         "kept_without_spans": "Without the spans",
-        "kept_without_random_words": "Without random words",
-        "longer_than_a_word": "Spans of several words",
-        "no_clear_evidence": "No clear evidence",
     }
     yield "Data", *measures.values()
     for cut, name in CUTS.items():
@@ -74,8 +57,35 @@ def span_checks() -> Rows:
 
 
 @table
+def deletions() -> Rows:
+    yield "Data", "The promised way", "Within 0.03 of `score_without`", "Same cuts", "Within 0.03, of those"
+    for cut, result in load("faithfulness").get("deletions", {}).items():
+        yield CUTS[cut], *percents(result, "promised_way", "as_promised", "same_cuts", "as_promised_with_same_cuts")
+
+
+@table
+def rankings() -> Rows:
+    yield "Order of words", "Comprehensiveness", "Sufficiency"
+    results = load("faithfulness").get("rankings", {})
+    for name, system, order in (
+        ("symneural's `ranking`", "symneural", "model"),
+        ("symneural's `evidence`", "symneural", "evidence"),
+        ("Integrated gradients on a fine-tuned MiniLM", "integrated gradients", "model"),
+    ):
+        yield name, *percents(results.get(system, {}).get(order, {}), "comprehensiveness", "sufficiency")
+
+
+@table
 def people() -> Rows:
     yield "Against a person's marks", "Word F1", "Run F1", "Words marked"
     for cut in ("tweets", "yelp"):
-        yield f"{CUTS[cut]}: symneural", *percents(run_of(cut), "word_f1", "run_f1", "cover")
+        yield f"{CUTS[cut]}: spans", *percents(run_of(cut), "word_f1", "run_f1", "cover")
+        yield f"{CUTS[cut]}: cores", *percents(run_of(cut), "core_word_f1", "core_run_f1", "core_cover")
     yield f"{CUTS['yelp']}: a second person", 53.1, 45.6, 26
+
+
+@table
+def sparse_slots() -> Rows:
+    yield "Three slots of MIT Restaurant", "Label F1", "Span F1"
+    yield "The cores of `reasons`", *percents(run_of("sparse-slots"), "micro_f1", "core_span_f1")
+    yield "`--recipe values`", *percents(run_of("sparse-slots", "values"), "micro_f1", "span_f1")

@@ -14,7 +14,7 @@ def shortcuts() -> Rows:
     }
     yield "Data", *measures.values()
     names = {
-        "sst2": "SST-2, default",
+        "sst2": "SST-2, default on 1,500 rows",
         "sst2, strong priors": "SST-2, strong priors",
         "cola, strong priors": "CoLA, strong priors",
     }
@@ -36,13 +36,6 @@ def treebank() -> Rows:
     yield "Trees", "Phrases found"
     scores = percents(load("phrases").get("treebank", {}), "phrases_found", "right_branching")
     yield from zip(("symneural", "Right-branching"), scores, strict=True)
-
-
-@table
-def agreement() -> Rows:
-    yield "The second run has", "Same labels", "Same spans", "Word F1"
-    for key, name in (("two seeds", "Another seed"), ("disturbed rows", "1% fewer rows, and one stray label")):
-        yield name, *percents(load("phrases").get(f"tweets, {key}", {}), "same_labels", "same_spans", "word_f1")
 
 
 @table

@@ -18,8 +18,6 @@ def time_ratio(part: str, task: str, case: str) -> dict[str, float] | None:
 def speed() -> Rows:
     yield "Ratio of times", "SST-2", "MIT Restaurant"
     for name, part, case in (
-        ("`default` to the peer, batch 32", "pipeline", "default, batch 32"),
-        ("`default` to the peer, one text", "pipeline", "default, batch 1"),
         ("`fast` to the peer, batch 32", "pipeline", "fast, batch 32"),
         ("`fast` to the peer, one text", "pipeline", "fast, batch 1"),
         ("A training step of `fast` to the peer's", "training", "step"),
