@@ -23,6 +23,7 @@ _PADDING = {
     "split_scores": 0,
     "phrase_spans": -1,
     "phrase_evidence": 0,
+    "phrase_vectors": 0,
     "word_spans": -1,
     "word_evidence": 0,
 }

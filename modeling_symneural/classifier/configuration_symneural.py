@@ -76,6 +76,7 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         "split_scores",
         "phrase_spans",
         "phrase_evidence",
+        "phrase_vectors",
         "word_spans",
         "word_evidence",
     ]

@@ -28,7 +28,7 @@ from ..pipeline.pipeline_span_explanation import SpanExplanationPipeline  # noqa
 from ..reasons.evidence import Evidence, pooled_evidence
 from ..reasons.modeling_phrase_reader import PhraseReaderModel
 from ..reasons.phrase_head import PhraseHead, label_losses, span_losses
-from ..reasons.phrase_outputs import phrase_outputs
+from ..reasons.phrase_outputs import phrase_outputs, phrase_vectors
 from ..reasons.reading_alone import PhraseStates
 from ..structures.encoding import BackboneResult, Encoding
 from .configuration_symneural import SymNeuralConfig
@@ -76,6 +76,7 @@ class SymNeuralClassifierOutput(ModelOutput):
         phrase_spans: `[batch, phrases, 2]`, from a model that reads phrases alone: as `node_spans`, for each phrase.
         phrase_evidence: `[batch, phrases, num_labels]`, from which `logits` are summed; see `reasons.evidence`.
         word_spans, word_evidence: The same for each word, whose evidence is its part in that of its phrase.
+        phrase_vectors: `[batch, phrases, width]`, on request: what the encoder made of each phrase, at a length of 1.
 
     A model for pairs of texts gives `logits`, and `node_spans` with the first text's nodes and then the second's.
     """
@@ -95,6 +96,7 @@ class SymNeuralClassifierOutput(ModelOutput):
     phrase_evidence: Tensor | None = None
     word_spans: Tensor | None = None
     word_evidence: Tensor | None = None
+    phrase_vectors: Tensor | None = None
 
 
 class _LossTerm(NamedTuple):
@@ -324,6 +326,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         loss_floor: float | None = None,
         output_text_vectors: bool = False,
         output_tree: bool = True,
+        output_phrase_vectors: bool = False,
         **kwargs: Any,
     ) -> SymNeuralClassifierOutput:
         """
@@ -345,6 +348,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
             loss_floor: A row whose loss is below this counts as learned, and gets no gradient.
             output_text_vectors: Return `text_vectors` too.
             output_tree: With `False`, a model that reads phrases alone plans no tree, and leaves out the nodes' fields.
+            output_phrase_vectors: Return `phrase_vectors` too, if the model reads phrases alone.
         """
         config = self.config
         if loss_only and labels is None:
@@ -372,6 +376,8 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
             if not loss_only:
                 evidence = Evidence(*(part.cpu() for part in evidence)) if predict_on_host else evidence
                 fields |= self._phrase_fields(config.with_threshold(threshold), states, evidence, output_tree)
+                if output_phrase_vectors:
+                    fields["phrase_vectors"] = phrase_vectors(states).to(evidence.phrases.device)
             asked = {
                 "subtree_logits": output_subtree_logits,
                 "whole_words": output_whole_words,

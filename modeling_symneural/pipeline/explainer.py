@@ -17,7 +17,7 @@ from .results import Row, Threshold, entropies, label_scores, pair_results, text
 # The options of the three steps: preprocess, forward and postprocess.
 _OPTIONS = (
     ("max_length", "truncation", "padding", "ignore", "ignore_pattern"),
-    ("batch_tokens", "threshold", "return_tree", "return_details"),
+    ("batch_tokens", "threshold", "return_tree", "return_details", "return_vectors"),
     ("return_tree", "return_details", "top_k", "threshold"),
 )
 _PROBABILITIES_BATCH_SIZE = 256  # so many that `batch_tokens` is the limit for all but the shortest texts

@@ -126,6 +126,9 @@ def phrase_results(
         text = _Text(config, names, read.text, offsets, row, outputs, effects, word_scores)
         labels = [{"label": names[label], "score": float(scores[row, label])} for label in given]
         spans = text.spans(given)
+        if "phrase_vectors" in outputs:
+            for span, (phrase, _) in zip(spans, text.stops(given), strict=True):
+                span["vector"] = outputs["phrase_vectors"][row, phrase].copy()  # a view would keep the whole batch
         placed = {span["label"] for span in spans}
         spans += [empty_span(x["label"]) | {"score_without": x["score"]} for x in labels if x["label"] not in placed]
         result = {"labels": labels, "spans": spans, "against": text.against(given)}

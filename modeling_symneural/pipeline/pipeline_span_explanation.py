@@ -43,6 +43,7 @@ class SpanExplanationPipeline(Explainer, Pipeline):
         return_tree: Add `tree`, all nodes in pre-order with `start`, `end`, `label`, `score`, `parent` and `visited`.
         return_details: Add `phrases`, `flips` to each span, two orders of the words (`ranking` and `evidence`)
             to each label, and `probabilities` and `verdict` to each node.
+        return_vectors: Add `vector`, an array, to each span of a model that reads phrases alone.
         ignore: Read each text as if it lacked these phrases, and those of the model's config. No span covers one.
         ignore_pattern: The same for what these regular expressions match. ^ and $ match at each line.
         max_length: Read at most this many tokens of a text.
@@ -90,6 +91,7 @@ class SpanExplanationPipeline(Explainer, Pipeline):
         inputs = {name: value for name, value in input_tensors.items() if name != "rows"}
         wanted = dict.fromkeys(("output_subtree_logits", "output_whole_words", "output_text_vectors"), True)
         wanted["output_tree"] = bool(options.get("return_tree") or options.get("return_details"))
+        wanted["output_phrase_vectors"] = bool(options.get("return_vectors"))
         output = self.model(**inputs, **wanted, predict_on_host=True, threshold=threshold)
         return {**input_tensors, **output}
 

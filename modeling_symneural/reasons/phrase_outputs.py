@@ -24,6 +24,11 @@ def gathered(values: Any, table: np.ndarray, fill: float = 0) -> Any:
     return padded(values, 0, after=1, fill=fill)[beside(table, values)]
 
 
+def phrase_vectors(states: PhraseStates) -> Array:
+    """[texts, phrases, width]"""
+    return gathered(states.vectors, by_text(states.phrases.row, len(states.phrases.batch.mask)))
+
+
 def _span_labels(config: Any, evidence: np.ndarray, present: np.ndarray, logits: np.ndarray) -> np.ndarray:
     """[phrases]: of the given labels that a phrase is a span of, the one that it raises most; or else -1."""
     effects, given = find_effects(config, evidence, present), np.zeros(logits.shape, dtype=bool)

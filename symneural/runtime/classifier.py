@@ -18,7 +18,7 @@ from modeling_symneural.legacy.reason_reading import read_reasons, reason_cells
 from modeling_symneural.pipeline.familiarity import Familiarity, text_vectors
 from modeling_symneural.reasons.cutting import cut_phrases, find_words
 from modeling_symneural.reasons.evidence import pooled_evidence
-from modeling_symneural.reasons.phrase_outputs import phrase_outputs
+from modeling_symneural.reasons.phrase_outputs import phrase_outputs, phrase_vectors
 from modeling_symneural.reasons.reading_alone import read_alone
 from modeling_symneural.structures.arrays import padded
 from modeling_symneural.structures.chart import plan_trees
@@ -74,11 +74,15 @@ class ExportedClassifier:
         rows = sentence_rows(batch.mask, batch.sentences)
         return pool(self._encode(rows, batch.input_ids)[leaf_tokens(rows, batch.units)], batch.units)
 
-    def _read_phrases(self, config: ExportedConfig, batch: Batch, given_splits: Any, tree: bool) -> dict[str, Any]:
+    def _read_phrases(
+        self, config: ExportedConfig, batch: Batch, given_splits: Any, tree: bool, vectors: bool
+    ) -> dict[str, Any]:
         phrases = cut_phrases(config.backbone_config, batch, self._networks["cutter"], given_splits)
         states = read_alone(config.backbone_config, phrases, self._encode)
         evidence = pooled_evidence(config, states, self._networks["head"](states.tokens))
         outputs = phrase_outputs(config, states, evidence, tree=tree)
+        if vectors:
+            outputs["phrase_vectors"] = phrase_vectors(states)
         return outputs | {"logits": outputs["logits"] / config.logit_temperature, "text_vectors": states.text_vectors()}
 
     def _split_scores(self, batch: Batch, leaves: np.ndarray, features: np.ndarray | None) -> np.ndarray:
@@ -121,13 +125,14 @@ class ExportedClassifier:
         given_splits: np.ndarray | None = None,
         threshold: float | dict[str, float] | None = None,
         output_tree: bool = True,
+        output_phrase_vectors: bool = False,
     ) -> dict[str, np.ndarray]:
         """The fields of `SymNeuralClassifierOutput` that a pipeline reads."""
         config, networks = self.config.with_threshold(threshold), self._networks
         config.check_trees(given_splits is not None)
         if config.reads_phrases:
             batch = find_words(config.backbone_config, input_ids, attention_mask.astype(bool))
-            return self._read_phrases(config, batch, given_splits, output_tree)
+            return self._read_phrases(config, batch, given_splits, output_tree, output_phrase_vectors)
         batch = find_batch(config.backbone_config, input_ids, attention_mask.astype(bool))
         features = self._features(batch) if "encoder" in networks else None
         leaves = self._embedded("embedding", batch) if features is None else features

@@ -23,4 +23,5 @@ class ExportedPipeline(Explainer):
     def forward(self, model_inputs: dict[str, Any], threshold: Any = None, **options: Any) -> dict[str, Any]:
         inputs = {name: values for name, values in model_inputs.items() if name != "rows"}
         tree = bool(options.get("return_tree") or options.get("return_details"))
-        return model_inputs | self.model(**inputs, threshold=threshold, output_tree=tree)
+        wanted = {"output_tree": tree, "output_phrase_vectors": bool(options.get("return_vectors"))}
+        return model_inputs | self.model(**inputs, **wanted, threshold=threshold)
