@@ -36,6 +36,7 @@ setup(
         "openpyxl>=3.1",
         "protobuf>=5",
         "pyarrow>=21",
+        "python-dateutil>=2.9",
         "regex>=2025.10.22",
         "rich>=14",
         "safetensors>=0.6",

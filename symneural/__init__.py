@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .estimator import SymNeuralClassifier
     from .messages import ModelWarning
     from .mining import mine
+    from .theming import themes
 
 __all__ = [
     "ModelWarning",
@@ -22,6 +23,7 @@ __all__ = [
     "load",
     "mine",
     "show",
+    "themes",
     "train",
     "tune",
 ]
@@ -31,6 +33,7 @@ _HOMES = {
     "audit": ".auditing",
     "compare": ".comparing",
     "mine": ".mining",
+    "themes": ".theming",
 }
 
 

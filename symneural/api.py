@@ -187,7 +187,7 @@ def show(
         explain, threshold = explain.pipeline_, own if threshold is None else threshold
     config = explain.model.config
     examples = _to_show(texts, _read_options(explain, read_options, bool(ignore_pattern)), config.class_names)
-    inside = dict.fromkeys(("return_tree", "return_details"), not config.sentence_pairs)
+    inside = dict.fromkeys(("return_tree", "return_details", "return_vectors"), not config.sentence_pairs)
     options = {"threshold": threshold, "ignore": ignore, "ignore_pattern": ignore_pattern}
     rows = progress(reviewed(explain, examples, batch_size, top_k, **options, **inside))
     return render_html(rows, labels=config.label_names, title=title, nothing_label=config.nothing_label)

@@ -1,15 +1,12 @@
 """`symneural.mine`, and the part of it that the command shares."""
 
-import os
 from collections.abc import Iterable
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
-from .data import Example, InputError, ReadOptions, read_texts
-from .data.columns import TextReader
-from .data.formats.in_memory import read_frame, read_records
-from .data.tables import listed, name_key
+from .data import Example, ReadOptions
+from .data.other_columns import find_column, texts_with_columns
 from .inference import explained, progress, read_options_for, with_row
 from .keywords import flag_values
 from .rendering.spans import drawn_spans
@@ -19,15 +16,6 @@ if TYPE_CHECKING:
 
 TOP = 20
 _ROWS_TO_FIND_COLUMN = 1000  # any row of JSON may bring a new key, but a misspelt name must not cost a whole run
-
-
-def _column(name: str, rows: list[Example]) -> str:
-    """The column as the data spells it."""
-    columns = {name_key(column): column for row in rows for column in row.columns}
-    if name_key(name) not in columns:
-        others = f"Beside the text there are: {listed(columns.values())}." if columns else "There are only texts."
-        raise InputError(f"There is no column {name!r} (--by). {others}")
-    return columns[name_key(name)]
 
 
 def mined_rows(
@@ -45,26 +33,14 @@ def mined_rows(
     if by is not None:
         rest = iter(rows)
         first = list(islice(rest, _ROWS_TO_FIND_COLUMN))
-        by, rows = _column(by, first), chain(first, rest)
+        by, rows = find_column(by, first, "--by"), chain(first, rest)
+    options = {"return_details": bool(cores), "return_vectors": cores is None}
     results = (
         with_row(row, result) | {"spans": drawn_spans(result["text"], result["spans"])}
-        for row, result in progress(explained(explain, rows, batch_size, return_details=bool(cores)))
+        for row, result in progress(explained(explain, rows, batch_size, **options))
     )
     phrases = [asdict(phrase) for phrase in mine_phrases(results, by=by, cores=cores, **limits)]
     return [{name: value for name, value in row.items() if name != "group" or by is not None} for row in phrases]
-
-
-def _texts_with_columns(data: Any, options: ReadOptions) -> Iterable[Example]:
-    if isinstance(data, str | os.PathLike):
-        return read_texts(os.fspath(data), options)
-    if isinstance(data, dict | bytes) or not isinstance(data, Iterable):
-        raise InputError(f"data: expected a path, a DataFrame, a Dataset or a list, not {type(data).__name__}.")
-    table = read_frame("data", data) if hasattr(data, "iterrows") else read_records("data", data)
-    reader = TextReader(table, options)
-    return (
-        replace(reader.read(row), columns={name: cell for name, cell in row[1].items() if name not in reader.columns})
-        for row in table.rows
-    )
 
 
 def mine(
@@ -87,7 +63,8 @@ def mine(
         top: The number of phrases for each label, or `None` for all.
         min_count: Leave out phrases of fewer texts.
         examples: The number of texts to show for each phrase.
-        cores: Whether spans with the same core count together. By default they do, unless the model gives no shares.
+        cores: Count the spans with the same core together or, if false, those with the same words. By default the
+            phrases are grouped as in `themes`.
         read_options: The flags that settle how data is read, such as `text_column_names`.
     """
     limits = {"top": top, "min_count": min_count, "examples": examples}
@@ -95,4 +72,4 @@ def mine(
         if value is not None and value < 1:
             raise ValueError(f"{name} must be at least 1, not {value!r}.")
     options = read_options_for(explain.model.config, ReadOptions(**flag_values(read_options, fields(ReadOptions))))
-    return mined_rows(explain, _texts_with_columns(data, options), by=by, cores=cores, batch_size=batch_size, **limits)
+    return mined_rows(explain, texts_with_columns(data, options), by=by, cores=cores, batch_size=batch_size, **limits)

@@ -24,7 +24,7 @@ _ADVICE = {
     "train": _TRAINING,
     "demo": _TRAINING,
     "pretrain": "Lower --max_batch_tokens or --max_seq_length, or read the text with --streaming.",
-    **dict.fromkeys(("explain", "evaluate", "tune", "export", "mine", "parse", "audit", "compare"), _RUNNING),
+    **dict.fromkeys(("explain", "evaluate", "tune", "export", "mine", "themes", "parse", "audit", "compare"), _RUNNING),
 }
 _NO_FLAG_HELPS = "Close other programs, or use a machine with more."
 

@@ -106,6 +106,7 @@ def _explain(pipeline: Any, args: argparse.Namespace, kind: str | None) -> None:
         raise InputError(f"A model for pairs has no spans to correct in {kind}. Use --format csv to correct labels.")
     labelling_config = label_studio_config(config.label_names) if kind == "label-studio" else None
     options = {"return_tree": args.tree or kind == "html", "return_details": args.details or kind == "html"}
+    options["return_vectors"] = kind == "html"
     options["threshold"] = threshold_of(args, config.label_names)
     unread = {"ignore": args.ignore, "ignore_pattern": args.ignore_pattern}
     options |= unread

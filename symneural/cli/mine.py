@@ -33,14 +33,17 @@ def run(argv: Sequence[str]) -> None:
     formats = ["table", "csv", "json"]
     parser.add_argument("--format", choices=formats, help="By default, as the suffix of --output says.")
     parser.add_argument("--json", action="store_const", const="json", dest="format", help="--format json")
-    parser.add_argument("--by", metavar="COLUMN", help="A list for each value of this column, such as a product.")
+    parser.add_argument("--by", metavar="COLUMN", action="append", help="A list for each value of this column.")
     parser.add_argument("--top", type=positive, default=TOP, help="Phrases for each label (%(default)s).")
     parser.add_argument("--min_count", type=positive, default=1, help="Leave out rarer phrases.")
     parser.add_argument("--examples", type=positive, default=1, help="Example texts for each phrase (%(default)s).")
-    meaning = "Count spans with the same key word together. It is the default, unless the model gives no shares."
+    meaning = "Count spans with the same key word together. By default they are grouped as in `themes`."
     parser.add_argument("--cores", action="store_true", default=None, help=meaning)
     parser.add_argument("--no_cores", action="store_false", dest="cores", default=None, help="Count whole spans.")
     args = parser.parse_intermixed_args(argv)
+    args.by, *others = args.by or [None]
+    if others:
+        parser.error("--by takes one column here, and several in `symneural themes`")
     kind = output_format(args, {".csv": "csv", ".json": "json"})
     options = {name: getattr(args, name) for name in ("by", "cores", "batch_size", "top", "min_count", "examples")}
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -137,7 +138,7 @@ def read_texts(
         again = plain_table(open_table(Path(path), options, plain_lines=True), options)
         columns, label_sets = _gold_by_cells(again, reader, columns, options, known_labels)
     partial = bool(columns) and ever_says_no(gold.row_verdicts(table, table.first_rows(), columns))
-    for row in table.rows:
+    for position, row in enumerate(table.rows):
         labels, unknown = None, tuple[str, ...]()
         if columns and not gold.why_no_gold(table, row, columns, reader):
             names = label_sets.get(_cells_key(row, columns))
@@ -146,6 +147,7 @@ def read_texts(
                 labels = tuple(sort_labels(set(common_spellings(names, known_labels, []).values())))
                 unknown = unmentioned(said, known_labels)
         others = {name: value for name, value in row[1].items() if name not in reader.columns}
-        yield replace(reader.read(row), labels=labels, unknown_labels=unknown, columns=others)
+        index = position + bisect_left(table.skipped, row[0])
+        yield replace(reader.read(row), labels=labels, unknown_labels=unknown, columns=others, index=index)
     if notes is not None:
         notes += table.notes + reader.notes()

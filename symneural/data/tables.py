@@ -29,7 +29,7 @@ class Table:
     notes: list[str] = field(default_factory=list)  # what was skipped or assumed; complete once the rows are read
     answers: list[str] = field(default_factory=list)  # the columns that an annotation tool's users filled
     no_gold: dict[int, str] = field(default_factory=dict)  # by row number, why a row's labels do not count
-    skipped: list[int] = field(default_factory=list)  # the numbers of the rows that the reader passed over
+    skipped: list[int] = field(default_factory=list)  # the numbers of the rows that the reader passed over, in order
     doubtful_header: bool = False  # whether the columns' names may be a row of data
     span_offsets: str = CHARACTERS  # what the offsets of its spans count
     bookkeeping: tuple[str, ...] = ()  # a tool's own columns, such as who answered and when

@@ -25,6 +25,11 @@ def model_identity(name: str) -> str:
     return json.dumps([__version__, hub_commit(name) or file_stamps(name)])
 
 
+def _packed(result: Any) -> bytes:
+    """A span's vector is stored as a list."""
+    return zlib.compress(json.dumps(result, default=lambda vector: vector.tolist()).encode(), _FASTEST)
+
+
 class RecordedPipeline:
     """Stands for a pipeline that takes lists. The n-th result is reused if model, options and input are the same."""
 
@@ -55,7 +60,7 @@ class RecordedPipeline:
             with self._record:  # one transaction
                 self._record.executemany(
                     "REPLACE INTO results VALUES (?, ?, ?)",
-                    ((row, keys[row], zlib.compress(json.dumps(results[row]).encode(), _FASTEST)) for row in missing),
+                    ((row, keys[row], _packed(results[row])) for row in missing),
                 )
         return [results[row] for row in rows]
 

@@ -1,17 +1,17 @@
 """One self-contained HTML page of explanations. It loads nothing, and users' text reaches it only as JSON data."""
 
-import base64
-import hashlib
 import html
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
+from ..grouping.groups import Mention, find_groups, mentions_of
+from .pages import page_parts
 from .palette import Palette
 from .report_rows import page_row
+from .spans import drawn_spans
 from .wording import STILL_SURE
 
-_FOLDER = Path(__file__).with_name("page")
 # They run as one script, in this order.
 _SCRIPTS = (
     "elements.js", "report_data.js", "filter.js", "tree.js", "texts.js", "entries.js", "confusions.js", "labels.js",
@@ -38,23 +38,22 @@ def html_parts(
     nothing_label: str | None = None,
 ) -> Iterator[str]:
     """The page, in small parts and without holding the results."""
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined  # an export runs without it
-
-    environment = Environment(
-        loader=FileSystemLoader(_FOLDER), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    script = "\n".join((_FOLDER / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     palette = Palette(labels)
-    return environment.get_template("report.html").generate(
-        title=title,
-        rows=(page_row(result, palette) for result in results),
-        palette=palette,  # the page reads it after the rows, which may bring more labels
-        nothing_label=nothing_label,
-        still_sure=STILL_SURE,
-        script=script,
-        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
+    mentions: dict[str, list[Mention]] = defaultdict(list)
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for row, result in enumerate(results):
+            for label, mention in mentions_of(row, drawn_spans(result["text"], result["spans"]), cores=True):
+                mentions[label].append(mention)
+            yield page_row(result, palette)
+
+    def groups() -> list[Any]:
+        found = ((label, group) for label, own in mentions.items() for group in find_groups(own))
+        return [[label, group.name, [[one.row, one.span] for one in group.mentions]] for label, group in found]
+
+    # The page reads the palette and the groups after the rows.
+    data = {"rows": rows(), "palette": palette, "groups": groups}
+    return page_parts("report.html", _SCRIPTS, **data, title=title, nothing_label=nothing_label, still_sure=STILL_SURE)
 
 
 def render_html(
@@ -64,7 +63,7 @@ def render_html(
     title: str = "Explanations",
     nothing_label: str | None = None,
 ) -> Html:
-    """A report of the pipeline's results, best made with `return_tree=True` and `return_details=True`.
+    """A report of the pipeline's results, best made with `return_tree`, `return_details` and `return_vectors`.
 
     A result may also hold `gold`, a list of label names, which adds scores and a view of the mistakes, and `columns`,
     a dict. `labels` fixes the order of the colours. `nothing_label` is the class that no label

@@ -61,11 +61,6 @@ def _span(text: str, span: Span) -> dict[str, Any]:
     return {"place": [span["start"], span["end"]], "stressed": _places(stressed_cores(text, span))} | labels | figures
 
 
-def _counted_span(text: str, span: Span) -> dict[str, Any]:
-    """With the words by which the overview counts it."""
-    return _span(text, span) | {"keys": [core["text"] for core in span.get("cores") or [span]]}
-
-
 def _phrase(phrase: dict[str, Any]) -> list[Any]:
     return [phrase["start"], phrase["end"], [[label, round(value, 1)] for label, value in strongest_evidence(phrase)]]
 
@@ -81,7 +76,7 @@ def page_row(result: dict[str, Any], palette: Palette | None = None) -> dict[str
         "text": text,
         "truncated": result["truncated"],
         "labels": [[label["label"], label["score"], colours[label["label"]]] for label in result["labels"]],
-        "spans": [_counted_span(text, span) for span in spans],
+        "spans": [_span(text, span) for span in spans],
         "against": [_span(text, span) for span in drawn_against(text, result)],
         "read": [_phrase(phrase) for phrase in result.get("phrases", ())],
         "unexplained": without_evidence(result),

@@ -85,6 +85,7 @@ def test_the_command_gives_what_the_function_does(cli, rows_file):
 def test_wrong_input_gets_one_message(cli_error, rows_file):
     message = cli_error("mine", "model", "--input", rows_file, "--by", "week")
     assert message.endswith("There is no column 'week' (--by). Beside the text there are: Month.")
+    assert "takes one column" in cli_error("mine", "model", "--input", rows_file, "--by", "Month", "--by", "text")
     assert "only texts" in cli_error("mine", "model", "Hm", "--by", "Month")
     with pytest.raises(ValueError, match="top must be at least 1"):
         mine(MadePipeline(), ROWS, top=-1)

@@ -86,6 +86,7 @@ main(["evaluate", export, "--data", data, "--json"])
 for suffix in ("jsonl", "html", "csv", "txt"):
     main(["explain", export, "--input", data, "--output", f"{out}.{suffix}"])
 main(["mine", export, "--input", data, "--output", f"{out}.mined.csv"])
+main(["themes", export, "--input", data, "--output", f"{out}.themes.html"])
 server.uvicorn.Server.run = lambda *_: None
 main(["serve", export, "--port", "0"])
 main(["explain", checkpoint, "play jazz"])

@@ -1,5 +1,6 @@
 """Make a table of a grid of cells, as CSV files and sheets are: find the header, and skip what is no data."""
 
+from bisect import insort
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -111,7 +112,7 @@ def grid_table(
                 )
             if header and name_key(cells[0] or "") == keys[0] and [name_key(cell or "") for cell in cells] == keys:
                 notes.append(f"Row {number} repeats the header and was skipped.")
-                skipped.append(number)
+                insort(skipped, number)
                 continue
             if filled(cells[needed:]) and not named_below:
                 strays.append(number)

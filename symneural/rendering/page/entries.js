@@ -22,15 +22,15 @@ function isSought(label) {
   return spaced(label ?? "").includes(spaced(byId("label-search").value));
 }
 
-// The most frequent of the short spans in which a core stands, if that has more words.
-function example(some, label, core) {
-  const wordsOf = (row) => normalised(row.text.slice(...row.phrases.get(label).get(core)));
+// The most frequent of a group's short spans, if that is not just its name.
+function example(some, label, name) {
+  const wordsOf = (row) => normalised(row.text.slice(...row.phrases.get(label).get(name)));
   const short = grouped(some, (row) => [wordsOf(row)].filter((words) => words.length <= LONGEST_PHRASE));
-  const words = largestFirst(short)[0]?.[0] ?? core;
-  return words === core ? "" : make("span", { class: "hint" }, " as in ", quoted(words));
+  const words = largestFirst(short)[0]?.[0] ?? name;
+  return words === name ? "" : make("span", { class: "hint" }, " as in ", quoted(words));
 }
 
-// The cores that most often gave these rows the label, each with an example. Each narrows `pick` to its texts.
+// The groups of phrases that most often gave these rows the label, each with an example. Each narrows `pick` to its texts.
 function phraseEntries(some, label, pick, filter) {
   const found = largestFirst(grouped(some, (row) => row.phrases.get(label).keys()));
   const key = JSON.stringify(pick);

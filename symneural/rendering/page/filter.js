@@ -7,7 +7,7 @@ const SWITCHES = {
   unlabelled: { title: "No label", passes: (row) => !row.predicted.length },
 };
 // `view` names the list of each row in which one of `labels` must be. `pair` is a confusion, which with
-// `bothWays` may also be the other way round. `phrase` is a core.
+// `bothWays` may also be the other way round. `phrase` names a group of phrases.
 const NO_PICK = { labels: [], view: "all", pair: null, bothWays: false, phrase: "" };
 const NO_FILTER = { search: "", ...Object.fromEntries(Object.keys(SWITCHES).map((name) => [name, false])), ...NO_PICK };
 const QUOTES = /["“”„]/g;

@@ -18,15 +18,6 @@ function convertOffsets(row) {
   }
 }
 
-// By label and core, the place of a span with that core. Whole spans seldom recur, so those with one core count together.
-function phrasesOf(row) {
-  const phrases = new Map(row.predicted.map((label) => [label, new Map()]));
-  for (const { place, label, keys } of row.spans) {
-    for (const core of keys) phrases.get(label).set(normalised(core), place);
-  }
-  return phrases;
-}
-
 // Each missed label with each that was given in its place. `null` stands for none.
 function confusionsOf({ mistaken, missed, extra }) {
   const orNone = (labels) => (labels.length ? labels : [null]);
@@ -42,8 +33,11 @@ for (const row of rows) {
   row.extra = row.gold ? row.judged.filter((label) => !row.gold.includes(label)) : [];
   row.mistaken = [...row.missed, ...row.extra];
   row.all = [...row.predicted, ...row.missed];
-  row.phrases = phrasesOf(row);
+  row.phrases = new Map(row.predicted.map((label) => [label, new Map()])); // by label and group, a span's place
   row.confusions = confusionsOf(row);
+}
+for (const [label, name, members] of settings.groups) {
+  for (const [row, span] of members) rows[row].phrases.get(label).set(name, rows[row].spans[span].place);
 }
 const goldRows = rows.filter((row) => row.gold);
 const isRight = (row) => !row.mistaken.length;

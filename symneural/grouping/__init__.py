@@ -1,0 +1,1 @@
+"""Group the phrases behind a label. `themes`, `mine` and the report all count these groups."""
