@@ -39,6 +39,7 @@ def test_the_tutorial(cli, tiny_flags, encoder_folder, tmp_path, monkeypatch):
 
     assert re.search(r"- Sent from my phone +ride +ending +23 ", printed["audit"])
     assert printed["compare"].startswith("Of 62 rows") and Path("report.html").is_file()
+    assert "What stands out" in Path("themes.html").read_text(encoding="utf-8")
     shown = json.loads(next(code for language, code in BLOCKS if language == "json"))
     assert answer.keys() == shown.keys() and answer["text"] == shown["text"]
     assert all(span["end"] <= len("Play some blues") for span in answer["spans"])
