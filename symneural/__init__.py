@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .estimator import SymNeuralClassifier
     from .messages import ModelWarning
     from .mining import mine
+    from .ruling import rules
     from .theming import themes
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "evaluate",
     "load",
     "mine",
+    "rules",
     "show",
     "themes",
     "train",
@@ -33,6 +35,7 @@ _HOMES = {
     "audit": ".auditing",
     "compare": ".comparing",
     "mine": ".mining",
+    "rules": ".ruling",
     "themes": ".theming",
 }
 

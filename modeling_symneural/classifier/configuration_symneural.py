@@ -11,6 +11,7 @@ from ..heads.limits import MAX_PERMUTATION_LABELS
 from ..hub.checkpoint_base import PortableConfig
 from ..legacy.old_settings import add_old_settings
 from ..reasons.configuration_phrase_reader import PhraseReaderConfig
+from ..reasons.phrase_rules import rules_of
 from ..text.unread import Unread
 from .label_settings import LabelSettings
 from .tokenization_symneural import SymNeuralTokenizer
@@ -59,6 +60,7 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         text_columns, text_column_delimiter: The columns that the training texts came from, and what joined them.
         target_precision: The share of right answers that tuning sets `unsure_threshold` for.
         unsure_threshold: The pipeline abstains as "unsure" if the likeliest set of labels is no more probable.
+        rules: What `symneural rules` wrote; see `reasons.phrase_rules`.
 
     Attributes:
         familiarity_shapes: The shapes of the model's `familiarity`, if it has one that fits its weights.
@@ -79,6 +81,7 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         "phrase_vectors",
         "word_spans",
         "word_evidence",
+        "phrase_rules",
     ]
     remote_classes = {
         "AutoConfig": "configuration_symneural.SymNeuralConfig",
@@ -127,6 +130,7 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         read_html: bool = False,
         text_columns: list[str] | None = None,
         text_column_delimiter: str = " ",
+        rules: list[dict[str, Any]] | None = None,
         **kwargs: Any,
     ) -> None:
         if backbone_config is None or isinstance(backbone_config, dict):
@@ -165,6 +169,7 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         self.text_column_delimiter = text_column_delimiter
         self.target_precision = target_precision
         self.unsure_threshold = unsure_threshold
+        self.rules = rules
         self.familiarity_shapes = kwargs.pop("familiarity_shapes", None)
         super().__init__(**kwargs)
         self.check()
@@ -177,6 +182,7 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
             names, config_dict = list((kwargs.get("id2label") or {}).values()), dict(config_dict)
             if thresholds := config_dict.get("label_thresholds"):
                 config_dict["label_thresholds"] = {name: thresholds[name] for name in names if name in thresholds}
+            config_dict["rules"] = [rule for rule in config_dict.get("rules") or () if rule["label"] in names] or None
             if config_dict.get("background_label") not in names:
                 config_dict["background_label"] = None
         return super().from_dict(config_dict, **kwargs)
@@ -225,6 +231,7 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
             raise ValueError(f"word_bonus must be a number, not {self.word_bonus!r}.")
         self._require("read_html", True, False)
         Unread.of(self)
+        rules_of(self)
         for name in ("target_precision", "unsure_threshold"):
             if (value := getattr(self, name)) is not None and not (isinstance(value, int | float) and 0 <= value <= 1):
                 raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}.")

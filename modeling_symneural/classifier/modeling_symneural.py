@@ -77,6 +77,8 @@ class SymNeuralClassifierOutput(ModelOutput):
         phrase_evidence: `[batch, phrases, num_labels]`, from which `logits` are summed; see `reasons.evidence`.
         word_spans, word_evidence: The same for each word, whose evidence is its part in that of its phrase.
         phrase_vectors: `[batch, phrases, width]`, on request: what the encoder made of each phrase, at a length of 1.
+        phrase_rules: `[batch, phrases, num_labels]`, from a model with rules: the number of the rule by which the
+            phrase means the label, or 0. Rules take no part in training or in `loss`.
 
     A model for pairs of texts gives `logits`, and `node_spans` with the first text's nodes and then the second's.
     """
@@ -97,6 +99,7 @@ class SymNeuralClassifierOutput(ModelOutput):
     word_spans: Tensor | None = None
     word_evidence: Tensor | None = None
     phrase_vectors: Tensor | None = None
+    phrase_rules: Tensor | None = None
 
 
 class _LossTerm(NamedTuple):
@@ -294,7 +297,7 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         return (losses * counted).sum() / counted.sum().clamp(min=1)
 
     def _phrase_fields(self, config: Any, states: PhraseStates, evidence: Evidence, tree: bool) -> dict[str, Any]:
-        fields = phrase_outputs(config, states, evidence, tree=tree)
+        fields = phrase_outputs(config, states, evidence, tree=tree, rules=not self.training)
         if not self.training:
             fields["logits"] = fields["logits"] / config.logit_temperature
         return fields | {"text_vectors": states.text_vectors().to(evidence.phrases.device)}

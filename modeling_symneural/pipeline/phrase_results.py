@@ -77,6 +77,7 @@ class _Text:
     def _span(self, phrase: int, label: int, moved: int) -> dict[str, Any]:
         """A phrase that speaks for `label`, with its effect on the label `moved`."""
         start, end = character_span(self.text, self.offsets, *self.tokens(phrase))
+        rule = int(self.outputs["phrase_rules"][self.row, phrase, label]) if "phrase_rules" in self.outputs else 0
         return {
             "label": self.names[label],
             "score": float(self.effects.alone[self.row, phrase, label]),
@@ -84,6 +85,7 @@ class _Text:
             "score_without": float(self.effects.without[self.row, phrase, moved]),
             "share": float(self.effects.shares[self.row, phrase, moved]),
             "cores": [self._core(phrase, label, start, end)],
+            **({"rule": rule} if rule else {}),
         }
 
     def _shown(self, flags: np.ndarray, labels: Sequence[int]) -> list[tuple[int, int]]:

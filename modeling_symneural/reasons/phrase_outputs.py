@@ -7,6 +7,7 @@ import numpy as np
 from ..structures.arrays import Array, beside, on_host, padded
 from .effects import find_effects
 from .evidence import Evidence, label_logits, text_totals
+from .phrase_rules import apply_rules
 from .phrase_trees import label_trees
 from .reading_alone import PhraseStates
 
@@ -38,10 +39,14 @@ def _span_labels(config: Any, evidence: np.ndarray, present: np.ndarray, logits:
     return np.where(raises.any(2), raises.argmax(2), -1)[present]
 
 
-def phrase_outputs(config: Any, states: PhraseStates, evidence: Evidence, *, tree: bool) -> dict[str, Array]:
+def phrase_outputs(
+    config: Any, states: PhraseStates, evidence: Evidence, *, tree: bool, rules: bool = True
+) -> dict[str, Array]:
     """Fields of `SymNeuralClassifierOutput`, with `logits` before the temperature. Only a `tree` has its nodes'."""
     phrases, units = states.phrases, states.phrases.batch.units
-    texts = len(units.counts)
+    texts, numbers = len(units.counts), None
+    if rules and config.rules:
+        evidence, numbers = apply_rules(config, phrases, evidence)
     logits = label_logits(config, text_totals(evidence.phrases, phrases.row, texts))
     phrase_table, word_table = by_text(phrases.row, texts), by_text(units.row, texts)
     outputs = {
@@ -51,6 +56,8 @@ def phrase_outputs(config: Any, states: PhraseStates, evidence: Evidence, *, tre
         "word_spans": beside(gathered(units.spans, word_table, -1), logits),
         "word_evidence": gathered(evidence.words, word_table),
     }
+    if numbers is not None:
+        outputs["phrase_rules"] = beside(gathered(numbers, phrase_table), logits)
     if not tree:
         return outputs
     spans = _span_labels(config, on_host(outputs["phrase_evidence"]), phrase_table >= 0, on_host(logits))

@@ -128,7 +128,7 @@ def _explain(pipeline: Any, args: argparse.Namespace, kind: str | None) -> None:
         results = progress(rows, hide=output.isatty())
         if kind == "html":
             title = Path(args.input or "").name.strip("-") or "Explanations"
-            output.writelines(html_parts(results, config.label_names, title, config.nothing_label))
+            output.writelines(html_parts(results, config.label_names, title, config.nothing_label, args.model))
         elif kind == "jsonl":
             output.writelines(json.dumps(result) + "\n" for result in results)
         elif kind == "csv":

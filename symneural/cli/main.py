@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from .. import __version__
-from . import audit, backbones, compare, demo, evaluate, explain, export, mine, serve, themes, train, trees, tune
+from . import audit, backbones, compare, demo, evaluate, explain, export, mine, rules, serve, themes, train, trees, tune
 from .errors import plain_errors
 from .output import set_stream_encodings
 from .parser import Parser
@@ -17,6 +17,7 @@ COMMANDS: dict[str, Callable[[Sequence[str]], None]] = {
     "evaluate": evaluate.run,
     "compare": compare.run,
     "tune": tune.run,
+    "rules": rules.run,
     "themes": themes.run,
     "mine": mine.run,
     "export": export.run,

@@ -5,14 +5,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..data import InputError, read_corpus
-from ..inference import load_pipeline
+from ..data import read_corpus
 from ..rendering.plain import describe_corpus, printable
 from ..rendering.tables import print_scores
-from ..runtime import is_export
 from .inputs import read_options
-from .output import hide_loading_bars
 from .parser import model_parser
+from .storing import add_output_dir, changing_model
 
 
 def run(argv: Sequence[str]) -> None:
@@ -26,33 +24,19 @@ def run(argv: Sequence[str]) -> None:
         metavar="P",
         help="Abstain as unsure on so many texts that this share of the answers is right, such as 0.95. 0 ends that.",
     )
-    parser.add_argument("--output_dir", help="Write the tuned model to this new folder, and leave MODEL as it is.")
+    add_output_dir(parser)
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")
     args = parser.parse_args(argv)
-    if is_export(args.model):
-        raise InputError(f"{args.model} is an export. Tune its checkpoint, and export that again.")
 
     from ..evaluation.tuning import check_target_precision, tune_pipeline
-    from ..training import save_model
-    from ..training.storage.output_folder import holds_model
-    from ..training.storage.own_files import check_room_for_model
-    from ..training.storage.replacing import holding
 
     check_target_precision(args.target_precision)
-    folder = Path(args.output_dir or args.model)
-    if args.output_dir is None and not folder.is_dir():
-        raise InputError(f"{args.model} is not a folder. For a model on the Hub, name one with --output_dir.")
-    hide_loading_bars()
-    with holding(folder):
-        check_room_for_model(folder)
-        if holds_model(folder) and folder.resolve() != Path(args.model).resolve():
-            raise InputError(f"--output_dir {folder} holds another model. Choose a new folder.")
-        pipeline = load_pipeline(args.model, args.device)
+    with changing_model(args) as pipeline:
         labels = pipeline.model.config.class_names
         corpus = read_corpus(args.data, read_options(args, pipeline.model.config), known_labels=labels)
         print(describe_corpus(corpus, known=labels), file=sys.stderr)
         report = tune_pipeline(pipeline, corpus.examples, args.batch_size, args.target_precision)
-        save_model(pipeline.model, pipeline.tokenizer, folder, outdated=())
+    folder = Path(args.output_dir or args.model)
     if args.json:
         print(json.dumps(report))
     else:

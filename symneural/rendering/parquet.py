@@ -25,10 +25,10 @@ def _records(fields: dict[str, Any]) -> Any:
 def _result_types(details: bool, reads_phrases: bool) -> dict[str, Any]:
     label, node = _LABEL, _PLACE | _LABEL | {"parent": pa.int32(), "visited": pa.bool_()}
     span = _SPAN | {"share": pa.float64(), "cores": _records(_SPAN)}
-    against = span | {"score_without": pa.float64(), "against": pa.string()}
+    against = span | {"score_without": pa.float64(), "rule": pa.int32(), "against": pa.string()}
     alternative = _LABEL | {"spans": _records(_SPAN)}
     if reads_phrases:
-        span = span | {"score_without": pa.float64()}
+        span = span | {"score_without": pa.float64(), "rule": pa.int32()}
         alternative = _LABEL | {"spans": _records(span), "against": _records(against)}
     if details:
         label = label | {"ranking": _records(_PHRASE), "evidence": _records(_PHRASE | {"score": pa.float64()})}

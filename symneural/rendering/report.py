@@ -36,8 +36,9 @@ def html_parts(
     labels: Sequence[str] = (),
     title: str = "Explanations",
     nothing_label: str | None = None,
+    model: str = "MODEL",
 ) -> Iterator[str]:
-    """The page, in small parts and without holding the results."""
+    """The page, in small parts and without holding the results. `model` is for the commands that it offers."""
     palette = Palette(labels)
     mentions: dict[str, list[Mention]] = defaultdict(list)
 
@@ -45,7 +46,7 @@ def html_parts(
         for row, result in enumerate(results):
             for label, mention in mentions_of(row, drawn_spans(result["text"], result["spans"]), cores=True):
                 mentions[label].append(mention)
-            yield page_row(result, palette)
+            yield page_row(result, palette, model)
 
     def groups() -> list[Any]:
         found = ((label, group) for label, own in mentions.items() for group in find_groups(own))

@@ -1,12 +1,14 @@
 """A result as the data that the report's scripts read. Nodes are lists, as they make up most of a page."""
 
 import json
+import shlex
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .alternatives import kept_alternatives
 from .nodes import Outcome, Step, outcomes
 from .palette import Palette
+from .plain import printable
 from .spans import Span, drawn_against, drawn_spans, stressed_cores, strongest_evidence, without_evidence
 from .wording import abstain_reason
 
@@ -56,16 +58,32 @@ def _places(spans: Iterable[Span]) -> list[list[int]]:
 
 def _span(text: str, span: Span) -> dict[str, Any]:
     """Its place, the cores to stress, and what the model says of it."""
-    figures = {name: span[name] for name in ("share", "score_without") if name in span}
+    figures = {name: span[name] for name in ("share", "score_without", "rule") if name in span}
     labels = {name: span[name] for name in ("label", "against") if name in span}
     return {"place": [span["start"], span["end"]], "stressed": _places(stressed_cores(text, span))} | labels | figures
+
+
+def _mending_commands(result: dict[str, Any], spans: list[Span], model: str) -> list[str]:
+    """For each span that may be wrong, the command that takes it away. Only a phrase that was read alone has one."""
+
+    def argument(text: str) -> str:
+        """A space keeps it from passing for a flag."""
+        line = " ".join("".join(x if printable(x) == x else " " for x in text).split())
+        return f" {line}" if line.startswith("-") else line
+
+    right, commands = [*(result.get("gold") or ()), *result.get("unknown_labels", ())], []
+    for span in (span for span in spans if "score_without" in span and span["label"] not in right):
+        never = ["--never", argument((span.get("cores") or [span])[0]["text"]), argument(span["label"])]
+        change = ["--remove", str(span["rule"])] if "rule" in span else never
+        commands.append(shlex.join(["symneural", "rules", model, *change]))
+    return list(dict.fromkeys(commands))
 
 
 def _phrase(phrase: dict[str, Any]) -> list[Any]:
     return [phrase["start"], phrase["end"], [[label, round(value, 1)] for label, value in strongest_evidence(phrase)]]
 
 
-def page_row(result: dict[str, Any], palette: Palette | None = None) -> dict[str, Any]:
+def page_row(result: dict[str, Any], palette: Palette | None = None, model: str = "MODEL") -> dict[str, Any]:
     """`palette` is shared by the rows of a page, and learns of their labels."""
     palette = palette or Palette()
     text, needed = result["text"], {other["label"] for other in kept_alternatives(result)}
@@ -79,6 +97,7 @@ def page_row(result: dict[str, Any], palette: Palette | None = None) -> dict[str
         "spans": [_span(text, span) for span in spans],
         "against": [_span(text, span) for span in drawn_against(text, result)],
         "read": [_phrase(phrase) for phrase in result.get("phrases", ())],
+        "commands": _mending_commands(result, spans, model),
         "unexplained": without_evidence(result),
         "abstain": abstain_reason(result),
         "novelty": result.get("novelty"),

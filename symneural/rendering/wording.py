@@ -27,6 +27,8 @@ def effect_note(span: Span) -> str:
             parts.append(f"speaks for {span['label']}")
         elif span["score_without"] >= STILL_SURE:
             parts.append("the others are enough")
+    if "rule" in span:
+        parts.append(f"rule {span['rule']}")
     return f" ({'; '.join(parts)})" if parts else ""
 
 

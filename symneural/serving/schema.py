@@ -163,6 +163,7 @@ class Span(Phrase):
     score_without: Probability | None = Field(None, description="The label's probability if the text lacked it.")
     share: Probability | None = Field(None, description="Its part of the rise in the label's log-odds.")
     cores: list[Phrase] | None = Field(None, description="The words inside it that carry it.")
+    rule: int | None = Field(None, description="The number of the rule that decided it.")
     flips: list[Flip] | None = Field(None, description="With return_details.")
 
 

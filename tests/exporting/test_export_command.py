@@ -135,7 +135,7 @@ def test_nothing_is_overwritten_unasked_or_by_a_failed_export(export, cli_error,
 
 def test_what_an_export_cannot_do_is_refused(export, cli_error, data, tmp_path):
     assert "is an export already" in cli_error("export", export, tmp_path / "again")
-    assert "Tune its checkpoint" in cli_error("tune", export, "--data", data)
+    assert "Change its checkpoint" in cli_error("tune", export, "--data", data)
     further = ["--model_name_or_path", export, "--train_file", data, "--output_dir", tmp_path / "further"]
     assert "Name its checkpoint" in cli_error("train", *further)
     assert "an export runs on the CPU" in cli_error("explain", export, "text", "--device", "cuda")

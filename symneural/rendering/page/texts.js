@@ -14,6 +14,7 @@ function effectText(row, span) {
   if (has(span, "score_without")) parts.push(`${percent(score)} sure, and ${withoutIt(span)}`);
   if (has(span, "against")) parts.push(`it speaks for ${span.label}`);
   if (othersSuffice(span)) parts.push("the other phrases would be enough");
+  if (has(span, "rule")) parts.push(`by rule ${span.rule}`);
   return parts.join("; ");
 }
 
@@ -112,6 +113,14 @@ function phraseFold(row) {
   return make("details", { class: "read" }, make("summary", {}, `Phrases (${lines.length})`), make("ul", {}, ...lines));
 }
 
+// A click selects a whole command.
+function commandFold(row) {
+  const lines = row.commands.map((command) => make("code", { dir: "ltr" }, command));
+  const hint = make("p", {}, "Add --data FILE --dry_run to see first what else would change.");
+  const summary = make("summary", {}, row.gold ? "Mend with a rule" : "Wrong? Mend with a rule");
+  return make("details", { class: "commands" }, summary, ...lines, hint);
+}
+
 function treeFold(row) {
   const summary = make("summary", {}, "Label tree");
   const fold = make("details", { class: "tree-fold" }, summary);
@@ -141,6 +150,7 @@ function newArticle(row) {
   const folded = others(false);
   if (folded.length) article.append(make("details", {}, make("summary", {}, `Other labels (${folded.length})`), ...folded));
   if (row.read.length) article.append(phraseFold(row));
+  if (row.commands.length) article.append(commandFold(row));
   if (row.tree.length) article.append(treeFold(row));
   return article;
 }

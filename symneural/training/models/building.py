@@ -25,7 +25,7 @@ from .presets import load_preset, preset_names
 
 # Settings that only the data or the source of the weights decides.
 _DERIVED = {"self", "kwargs", "backbone_config", "leaf_encoder_config", "token_kinds", "vocab_size"}
-_DERIVED |= {"token_marks", "frame", "word_vector_size", "separator_token_id"}
+_DERIVED |= {"token_marks", "frame", "word_vector_size", "separator_token_id", "rules"}
 _DERIVED |= {"phrasing", "token_flags", "fixed_pairs", "stop_tokens"}  # of older formats
 _ENCODER_SETTINGS = ("vocab_size", "leaf_encoder_config", "freeze_leaf_encoder", "source_model", "token_kinds")
 _TAPS = 3  # of a Fast-R2D2 that takes the place of a phrase reader
@@ -135,7 +135,9 @@ def _settled_config(start: Start, labels: Sequence[str], multi_label: bool, sett
         config.objective = "grouped"
     if settings.get("objective") == "conditional" != config.objective:
         raise InputError("Only the checkpoints that have the objective 'conditional' still train with it.")
+    rules, config.rules = config.rules or [], None
     _override([config.backbone_config, config], settings)
+    config.rules = [rule for rule in rules if config.reads_phrases and rule["label"] in config.class_names] or None
     return config
 
 

@@ -76,6 +76,8 @@ def _build_model(run: Run) -> tuple[SymNeuralForSequenceClassification, Any]:
     if run.recipe.tunes_encoder:
         cast(TextEncoder, model.symneural.backbone.leaves).thaw()
     config, encoder = model.config, run.start.encoder
+    if lost := [repr(rule["words"]) for rule in run.start.config.rules or () if rule not in (config.rules or ())]:
+        warn(run.args, f"The rules on {', '.join(lost)} are dropped, as they do not fit the new labels or recipe.")
     if encoder and any(name.endswith("Classification") for name in encoder.architectures or ()):
         used, layers = config.backbone_config.leaf_encoder_config["num_hidden_layers"], encoder.num_hidden_layers
         more = f" --leaf_layers {layers} takes them all." if used < layers else ""
