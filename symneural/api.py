@@ -49,7 +49,8 @@ def train(
         unlabelled_data: Texts for --unlabelled_file, as a list or in any form of `data`.
         verbose: Show the log and a progress bar on standard error. Without it, `logging` decides where the log goes.
         flags: Any other flags of the command, such as `num_train_epochs=3` or `label_column_name="topic"`.
-            `disable_tqdm=True` hides the progress bar.
+            `disable_tqdm=True` hides the progress bar. `label_descriptions` may also be a DataFrame, a dict by label
+            or a list of names, and needs no `data`.
     """
     with showing_log(verbose), without_loading_bars(), ExitStack() as stack:
         from accelerate.utils import extract_model_from_parallel

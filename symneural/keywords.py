@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import Field, fields
 from typing import Any
 
-_COLUMN_LISTS = ("text_column_names", "label_column_name", "tree_column_name")  # commas part them in a flag
+_COLUMN_LISTS = ("text_column_names", "label_column_name", "tree_column_name", "label_levels")  # commas part them
 
 
 def check_keywords(keywords: Mapping[str, Any], names: Collection[str]) -> None:

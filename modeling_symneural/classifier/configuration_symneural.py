@@ -60,6 +60,7 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         text_columns, text_column_delimiter: The columns that the training texts came from, and what joined them.
         target_precision: The share of right answers that tuning sets `unsure_threshold` for.
         unsure_threshold: The pipeline abstains as "unsure" if the likeliest set of labels is no more probable.
+        label_levels: For labels in levels, their columns from the top down; see `text.label_paths`.
         rules: What `symneural rules` wrote; see `reasons.phrase_rules`.
 
     Attributes:
@@ -130,6 +131,7 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         read_html: bool = False,
         text_columns: list[str] | None = None,
         text_column_delimiter: str = " ",
+        label_levels: list[str] | None = None,
         rules: list[dict[str, Any]] | None = None,
         **kwargs: Any,
     ) -> None:
@@ -169,6 +171,7 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         self.text_column_delimiter = text_column_delimiter
         self.target_precision = target_precision
         self.unsure_threshold = unsure_threshold
+        self.label_levels = label_levels
         self.rules = rules
         self.familiarity_shapes = kwargs.pop("familiarity_shapes", None)
         super().__init__(**kwargs)
@@ -232,6 +235,8 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         self._require("read_html", True, False)
         Unread.of(self)
         rules_of(self)
+        if self.label_levels and (self.multi_label or not self.reads_phrases):
+            raise ValueError("label_levels needs the recipe 'reasons' and one label for each text: parents are sums.")
         for name in ("target_precision", "unsure_threshold"):
             if (value := getattr(self, name)) is not None and not (isinstance(value, int | float) and 0 <= value <= 1):
                 raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ..heads.decoding import chosen_labels, thresholds_by_label
+from ..text.label_paths import parents_of
 
 
 class LabelSettings:
@@ -60,9 +61,15 @@ class LabelSettings:
         return [names[index] for index in range(self.num_labels)]
 
     @property
+    def parent_names(self) -> list[str]:
+        """For labels in levels, those above the model's own."""
+        names = self.label_names if self.label_levels else []
+        return [parent for parent in parents_of(names) if parent not in names]
+
+    @property
     def class_names(self) -> list[str]:
-        """The labels that data may have: the model's, and the one that means none of them."""
-        return self.label_names + ([] if self.nothing_label is None else [self.nothing_label])
+        """The labels that data may have: the model's, their parents, and the one that means none of them."""
+        return self.label_names + self.parent_names + ([] if self.nothing_label is None else [self.nothing_label])
 
     @property
     def thresholds(self) -> list[float]:

@@ -335,7 +335,8 @@ class SymNeuralForSequenceClassification(SymNeuralPreTrainedModel):
         """
         Args:
             labels: Class ids `[batch]`, or multi-hot `[batch, num_labels]` of any dtype, where a row may be all 0.
-                -100 stands for a class or a label that is unknown, and takes no part in the loss.
+                -100 stands for a class or a label that is unknown, and takes no part in the loss. For a single-label
+                model, a multi-hot row with no 1 says that the class is one of those with -100.
             inputs_embeds, given_splits: As for `FastR2D2Model`.
             neutral: `[batch]`, true for texts that say nothing: all their nodes learn φ_NT, whatever their label.
             loss_only: Skip the prediction, which a training step does not need.

@@ -22,12 +22,19 @@ _NEVER = -1e4  # the logit of φ_T and φ_NT, which these heads lack
 
 
 def plain_losses(logits: Tensor, gold: np.ndarray, independent: bool, unknown: np.ndarray | None = None) -> Tensor:
-    """[batch]: the cross-entropy of a softmax, or with `independent` labels that of a sigmoid for each."""
+    """[batch]: the cross-entropy of a softmax, or with `independent` labels that of a sigmoid for each.
+
+    Under a softmax, a row with no gold label has one of its `unknown` ones, so their sum is what counts.
+    """
     targets = torch.as_tensor(gold, dtype=logits.dtype, device=logits.device)
     if independent:
         known = None if unknown is None else torch.as_tensor(~unknown).to(logits)
         return F.binary_cross_entropy_with_logits(logits, targets, known, reduction="none").sum(1)
-    return F.cross_entropy(logits, targets, reduction="none")
+    losses = F.cross_entropy(logits, targets, reduction="none")
+    if unknown is None or not (open_rows := unknown.any(1) & ~gold.any(1)).any():
+        return losses
+    some = logits.log_softmax(1).masked_fill(torch.as_tensor(~unknown, device=logits.device), IMPOSSIBLE).logsumexp(1)
+    return torch.where(torch.as_tensor(open_rows, device=logits.device), -some, losses)
 
 
 class _NodeTables(NamedTuple):

@@ -72,7 +72,12 @@ explain({{ example }})
 {% if not trained -%}
 No training data or scores were recorded for these weights.
 {%- else -%}
+{% if without_rows -%}
+Made from the labels' descriptions alone, with no labelled rows. Until it is tuned, its scores are not calibrated.
+{%- else -%}
 Trained for {{ steps }} steps on {{ data }}{% if rows %} ({{ rows }} rows){% endif %}.
+{%- if described_labels %} It started from descriptions of {{ described_labels }} labels.{% endif %}
+{%- endif %}
 {%- if rows_with_spans %} It learned from the spans of {{ rows_with_spans }} rows too.{% endif %}
 {%- if teacher %} {{ taught_rows }} rows are model-labelled, by {{ teacher }}: its mistakes and biases carry over, and \
 its licence may apply.{% endif %}
@@ -160,10 +165,11 @@ def write_card(config: Any, *, classifier: bool) -> str:
         lowest_transformers=LOWEST_TRANSFORMERS,
         source=source and _text(source),
         trained=bool(record),
+        without_rows="descriptions" in record,
         scores=[[_text(cell) for cell in score] for score in scores],
         **{
             name: _text(record.get(name, ""))
-            for name in ("steps", "data", "rows", "rows_with_spans", "teacher", "taught_rows")
+            for name in ("steps", "data", "rows", "rows_with_spans", "teacher", "taught_rows", "described_labels")
         },
         **(_classifier_fields(config, record) if classifier else {"kind": "backbone"}),
     )

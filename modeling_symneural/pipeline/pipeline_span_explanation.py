@@ -27,6 +27,7 @@ class SpanExplanationPipeline(Explainer, Pipeline):
 
     A result has `text`, `truncated`, `labels` (`label`, `score`) and `spans` (`label`, `score`, `start`, `end`,
     `text`, `share`, `cores`). A model that reads phrases alone adds `score_without` to each span, and `against`.
+    A span that a rule decided has its number as `rule`. Labels in levels add `path`, with an entry for each level.
 
     A list in gives a list out. A Series, an array, a dataset or a generator gives an iterator, with a length
     if the input has one. An input may be a dict with `text` and a bracketed `tree` to use in place of the parser's.

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..text.ignoring import Shortened
+from ..text.label_paths import SEPARATOR, ancestors, lies_under
 from ..text.tokenizing import Item
 from .explanation import NONTERMINAL, TERMINAL, LabelTree, labels_not_given
 from .familiarity import Familiarity, entropy
@@ -101,6 +102,17 @@ def _tree_result(tree: LabelTree, scores: np.ndarray, top_k: int | None, details
     return result if top_k == 0 else result | {"alternatives": tree.alternatives(scores, top_k)}
 
 
+def _path(config: Any, label: str, scores: np.ndarray) -> list[dict[str, Any]]:
+    """The label's levels from the top down. A parent's probability is the sum of its children's."""
+    names, path = config.label_names, []
+    for parent in ancestors(label):
+        score = min(float(scores[[lies_under(name, parent) for name in names]].sum()), 1.0)
+        path.append({"label": parent.rpartition(SEPARATOR)[2], "score": score})
+        if config.unsure_threshold is not None:
+            path[-1]["sure"] = score > config.unsure_threshold
+    return path
+
+
 def text_results(
     config: Any, outputs: dict[str, Any], top_k: int | None, *, trees: bool, details: bool
 ) -> list[dict[str, Any]]:
@@ -113,6 +125,8 @@ def text_results(
     results = []
     for row, (item, read, _, cut, _) in enumerate(outputs["rows"]):
         result = {"text": item.text, "truncated": cut, **found[row]}
+        if config.label_levels:
+            result["path"] = _path(config, result["labels"][0]["label"], scores[row])
         if trees:
             result["tree"] = label_trees[row].nodes(details=details)
         results.append(result if read.text == item.text else read.restored(result))

@@ -38,8 +38,9 @@ def rules_of(config: Any) -> list[Rule]:
         rules = [Rule(**entry) for entry in config.rules or ()]
     except TypeError:
         raise ValueError("The model's rules are damaged. Only `symneural rules` should write them.") from None
+    labels = [*config.label_names, config.nothing_label]
     for rule in rules:
-        if rule.kind not in ("means", "never") or rule.label not in config.class_names or not config.reads_phrases:
+        if rule.kind not in ("means", "never") or rule.label not in labels or not config.reads_phrases:
             raise ValueError(f"The rule on {rule.words!r} and the label {rule.label!r} does not fit this model.")
     return rules
 

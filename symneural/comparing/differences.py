@@ -145,6 +145,7 @@ def compare(
         verbose: Show on standard error what was understood of the data.
         read_options: The flags that settle how data is read, such as `label_column_name`.
     """
+    from ..evaluation.levels import with_whole_labels
     from ..evaluation.training_rows import key_as_read, without_training_rows  # slow to import
 
     options = ReadOptions(**flag_values(read_options, fields(ReadOptions)))
@@ -160,7 +161,8 @@ def compare(
     corpus = read_data(data, options, known_labels=labels)
     with showing_log(verbose):
         logger.info(describe_corpus(corpus, known=labels))
-        examples = without_training_rows([first, second], corpus.examples)
+        whole = with_whole_labels(first, with_whole_labels(second, corpus.examples))
+        examples = without_training_rows([first, second], whole)
 
     def answers(pipeline: "SpanExplanationPipeline") -> Answers:
         rows = progress(explained(pipeline, examples, batch_size), total=len(examples))
@@ -169,4 +171,4 @@ def compare(
 
     keys = [(key_as_read(first, example), key_as_read(second, example)) for example in examples]
     found = differences(examples, answers(pipelines[0]), answers(pipelines[1]), keys)
-    return found | {"training_rows": len(corpus.examples) - len(examples)}
+    return found | {"training_rows": len(whole) - len(examples)}

@@ -86,7 +86,7 @@ def _text_columns(table: Table, options: ReadOptions) -> list[str]:
         labels = [*table.answers, *table.bookkeeping, "id"]  # what is left of an export is what people were shown
     else:
         labels = choose(table, options.label_column_name, LABEL_NAMES, "--label_column_name")
-    others = [column for column in table.columns if column not in labels]
+    others = [column for column in table.columns if column not in (*labels, *table.bookkeeping)]
     wanted = 2 if options.sentence_pairs else 1
     if len(others) == wanted and set(map(name_key, others)).isdisjoint(ID_NAMES) and (labels or not options.header):
         return others

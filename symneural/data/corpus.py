@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from .columns import TextReader, cannot_tell
+from .columns import TextReader, cannot_tell, choose
 from .errors import InputError
 from .example import Example
 from .labelling import gold
@@ -13,9 +13,10 @@ from .labelling.labels import common_spellings, label_name, sort_labels
 from .labelling.spans import REJECTED, Span, contradicts, gold_spans
 from .labelling.unknown_labels import unknown_labels
 from .offsets import CHARACTERS
-from .options import ReadOptions
+from .options import ReadOptions, for_model
 from .tables import Row, Table, listed, name_key
 from .titles import PARAGRAPH_BREAK
+from .weights import weighted
 
 
 @dataclass
@@ -109,6 +110,10 @@ def make_corpus(table: Table, options: ReadOptions, known: Sequence[str], need_l
     """With `need_labels`, rows that have no gold are left out. Without, one such row makes the corpus unlabelled."""
     if need_labels and len(table.columns) == 1 and table.head():
         raise _no_labels(table, table.columns)
+    weights = choose(table, for_model(options).weight_column, (), "--weight_column_name")
+    if len(weights) > 1:
+        raise InputError(f"{table.name}: --weight_column_name takes one column, not {listed(weights)}.")
+    table.bookkeeping += tuple(weights)
     reader = TextReader(table, options)
     rows = list(table.rows)
     if not rows:
@@ -138,6 +143,7 @@ def make_corpus(table: Table, options: ReadOptions, known: Sequence[str], need_l
     if not examples:
         raise InputError(f"{table.name}: no row has a gold label. {' '.join(_counted(left_out, 'do not count'))}")
     table.notes += _counted(left_out, "were left out")
+    examples = weighted(table, rows, examples, weights[0]) if weights else examples
     if not options.label_column_name:
         table.notes += unused_labels_note(table, rows, [*reader.columns, *table.bookkeeping], columns)
     return Corpus(table.name, list(examples.values()), reader.columns, columns, table.notes, [], reader.delimiter)

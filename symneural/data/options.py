@@ -1,5 +1,6 @@
 """The flags that settle how a file is read."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any
 
@@ -30,6 +31,7 @@ class ReadOptions:
         "Whether rows with an empty label cell are left out, or are texts with no label. By default it is inferred."
     )
     span_offsets: str | None = _option("What spans count: characters, utf-16 or graphemes. By default, as their tool.")
+    label_levels: str | None = _option("For labels in levels: their columns, the top one first, with commas between.")
 
 
 @dataclass(kw_only=True)
@@ -40,6 +42,8 @@ class ModelReadOptions(ReadOptions):
     model_columns: list[str] | None
     model_delimiter: str | None
     has_patterns: bool  # if so, the user knows of --ignore_pattern
+    model_levels: Sequence[str] = ()  # the columns of its labels' levels
+    weight_column: str | None = None  # for training rows
 
     @classmethod
     def of(cls, options: ReadOptions, config: Any, *, has_patterns: bool = False) -> "ModelReadOptions":
@@ -48,6 +52,7 @@ class ModelReadOptions(ReadOptions):
             **{item.name: getattr(options, item.name) for item in fields(ReadOptions)},
             model_columns=None if config is None else config.text_columns or [],
             model_delimiter=None if config is None else config.text_column_delimiter,
+            model_levels=(config and config.label_levels) or (),
             has_patterns=has_patterns or bool(config and config.ignore_pattern),
         )
 

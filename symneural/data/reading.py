@@ -20,6 +20,7 @@ from .formats.in_memory import category_names, read_frame, read_records
 from .labelling import gold
 from .labelling.label_columns import numbered_like, with_slots
 from .labelling.labels import common_spellings, label_name, sort_labels
+from .labelling.levels import with_levels
 from .labelling.unknown_labels import ever_says_no, unmentioned
 from .options import ReadOptions
 from .tables import Row, Table
@@ -29,7 +30,8 @@ def _corpus(
     table: Table, options: ReadOptions, known: Sequence[str], need_labels: bool, classes: Mapping[str, list[Any]]
 ) -> Corpus:
     """classes: by column, the order that the source gives its labels."""
-    corpus = make_corpus(plain_table(table, options), options, known, need_labels)
+    table, options = with_levels(plain_table(table, options), options, known, required=need_labels)
+    corpus = make_corpus(table, options, known, need_labels)
     order = list(map(label_name, classes.get(corpus.label_columns[0], []))) if corpus.label_columns else []
     if order and corpus.label_counts().keys() <= set(order):
         corpus.label_order = order
@@ -130,12 +132,19 @@ def read_texts(
     With a model's `known_labels`, the rows get their gold labels if the file has a column of them. At the end,
     `notes` gets what was skipped or assumed.
     """
-    options = options or ReadOptions()
-    table = plain_table(open_table(Path(path), options, plain_lines=True), options)
+    flags = options or ReadOptions()
+
+    def opened() -> Table:
+        return plain_table(open_table(Path(path), flags, plain_lines=True), flags)
+
+    table = opened()
+    own_columns = table.columns
+    table, options = with_levels(table, flags, known_labels) if known_labels else (table, flags)
+    added = set(table.columns) - set(own_columns)
     reader = TextReader(table, options)
     columns = _gold_columns(table, options, known_labels) if known_labels else []
     if columns:
-        again = plain_table(open_table(Path(path), options, plain_lines=True), options)
+        again, _ = with_levels(opened(), flags, known_labels)
         columns, label_sets = _gold_by_cells(again, reader, columns, options, known_labels)
     partial = bool(columns) and ever_says_no(gold.row_verdicts(table, table.first_rows(), columns))
     for position, row in enumerate(table.rows):
@@ -146,7 +155,7 @@ def read_texts(
             if names is not None and (names or said or not partial):
                 labels = tuple(sort_labels(set(common_spellings(names, known_labels, []).values())))
                 unknown = unmentioned(said, known_labels)
-        others = {name: value for name, value in row[1].items() if name not in reader.columns}
+        others = {name: value for name, value in row[1].items() if name not in (*reader.columns, *added)}
         index = position + bisect_left(table.skipped, row[0])
         yield replace(reader.read(row), labels=labels, unknown_labels=unknown, columns=others, index=index)
     if notes is not None:

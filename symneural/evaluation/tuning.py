@@ -14,6 +14,7 @@ from modeling_symneural.pipeline.results import sureness
 from ..data import Example, InputError
 from .abstaining import fit_unsure_threshold
 from .calibration import calibration_error, fit_temperature
+from .levels import with_whole_labels
 from .scores import score_results
 from .thresholds import Thresholds, fit_thresholds
 from .training_rows import without_training_rows
@@ -112,6 +113,7 @@ def tune_pipeline(
     check_target_precision(target_precision)
     config = pipeline.model.config
     names, multi_label = config.label_names, config.multi_label
+    examples = with_whole_labels(config, examples)
     given, examples = len(examples), without_training_rows([config], examples)
     gold = np.array([[name in (example.labels or ()) for name in names] for example in examples])
     if not gold.any() or any(example.labels is None for example in examples):

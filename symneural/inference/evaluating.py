@@ -32,6 +32,7 @@ def evaluate_pipeline(
     from ..evaluation import score_results  # scikit-learn is slow to import
     from ..evaluation.calibration import calibration_error
     from ..evaluation.faithfulness import faithfulness
+    from ..evaluation.levels import level_scores, with_whole_labels
     from ..evaluation.scores import confusions
     from ..evaluation.span_checks import span_checks
     from ..evaluation.training_rows import were_trained_on
@@ -42,7 +43,15 @@ def evaluate_pipeline(
         raise InputError("--faithfulness removes words, and there are no given trees for the texts that remain.")
     nothing_label = pipeline.model.config.nothing_label
     results = _results(pipeline, examples, batch_size)
-    scores = score_results(results, examples, nothing_label)
+    levels = {}
+    if (config := pipeline.model.config).label_levels:
+        levels, by_row = (
+            {"levels": level_scores(config, results, examples)},
+            dict(zip(map(id, examples), results, strict=True)),
+        )
+        examples = with_whole_labels(config, examples)
+        results = [by_row[id(example)] for example in examples]
+    scores = score_results(results, examples, nothing_label) | levels
     scores["calibration_error"] = calibration_error(results, examples, pipeline.model.config.multi_label)
     if seen := sum(were_trained_on(pipeline.model.config, examples)):
         scores["training_rows"] = seen

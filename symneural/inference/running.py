@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from modeling_symneural.text.label_paths import lies_under
+
 from ..data import Example
 from ..rendering.alternatives import kept_alternatives
 
@@ -102,6 +104,8 @@ def with_row(
     For a `multi_label` model it also gets the row's `unknown_labels`, which are no mistake if they are given.
     """
     gold = {} if example.labels is None else {"gold": [name for name in example.labels if name != nothing_label]}
+    if "path" in result and any(lies_under(result["labels"][0]["label"], name) for name in example.labels or ()):
+        gold["gold"] = [result["labels"][0]["label"]]  # a row that gives only a parent has no mistake below it
     if multi_label and example.unknown_labels:
         gold["unknown_labels"] = list(example.unknown_labels)
     return result | gold | ({"columns": _plain(example.columns)} if example.columns else {})

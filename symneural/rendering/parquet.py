@@ -40,6 +40,7 @@ def _result_types(details: bool, reads_phrases: bool) -> dict[str, Any]:
         "text_pair": pa.string(),
         "truncated": pa.bool_(),
         "labels": _records(label),
+        "path": _records(_LABEL | {"sure": pa.bool_()}),
         "spans": _records(span),
         "against": _records(against),
         "alternatives": _records(alternative),

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 from .spans import Span, drawn_against, drawn_spans, without_evidence
 from .tables import write_csv
-from .wording import NO_EVIDENCE, abstain_reason, against_lines, brief_phrases, evidence_lines
+from .wording import NO_EVIDENCE, abstain_reason, against_lines, brief_phrases, evidence_lines, path_line
 
 _JOIN = "; "
 
@@ -39,6 +39,8 @@ def _cells(result: dict[str, Any], nothing_label: str | None) -> dict[str, Any]:
     }
     if "alternatives" in result:
         cells["alternatives"] = _JOIN.join(_alternative(result["text"], other) for other in result["alternatives"])
+    if "path" in result:
+        cells["predicted_path"] = path_line(result)
     novelty = result.get("novelty")
     return cells | {
         "predicted_evidence": _JOIN.join(evidence_lines(result)),

@@ -12,7 +12,7 @@ from .nodes import Step, outcomes
 from .palette import Palette
 from .plain import printable
 from .spans import Span, drawn_against, drawn_spans, stressed_parts, strongest_evidence, without_evidence
-from .wording import NO_EVIDENCE, brief_phrases, effect_note, starred, trust_lines
+from .wording import NO_EVIDENCE, brief_phrases, effect_note, path_line, starred, trust_lines
 
 _MAX_INDENT = 40
 _TOP_WORDS = 5
@@ -111,6 +111,8 @@ class TerminalWriter:
             for label in result["labels"]:
                 lines.append(Text.assemble("  ", _name(label["label"], styles), f"  {label['score']:.2f}"))
         lines += self._spans(result, spans, styles)
+        if "path" in result:
+            lines.append(Text(printable(f"  path: {path_line(result)}"), "dim"))
         for label in result["labels"]:
             if "ranking" in label:
                 words = ", ".join(word["text"] for word in label["ranking"][:_TOP_WORDS])

@@ -53,6 +53,12 @@ def against_lines(result: dict[str, Any]) -> list[str]:
     return [f"against {span['against']}: {starred(text, span)}{effect_note(span)}" for span in spans]
 
 
+def path_line(result: dict[str, Any]) -> str:
+    """As in "Billing 0.97 > Refund 0.52 (unsure)"."""
+    marks = {True: "", False: " (unsure)"}
+    return " > ".join(f"{x['label']} {x['score']:.2f}{marks[x.get('sure', True)]}" for x in result["path"])
+
+
 def abstain_reason(result: dict[str, Any]) -> str | None:
     return _ABSTAIN_REASONS[result["abstain"]] if result.get("abstain") else None
 

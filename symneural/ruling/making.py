@@ -55,6 +55,8 @@ def _words_as_read(config: Any, tokenizer: Any, text: str) -> list[Word]:
 def make_rule(config: Any, tokenizer: Any, kind: str, words: str, label: Any) -> Rule:
     """It is refused if it could never act, or clashes with one of the config's."""
     label, words = _known_label(config, label), " ".join(words.split())
+    if label in config.parent_names:
+        raise InputError(f"{label!r} is a parent, whose score is a sum. Name a label under it, with all its levels.")
     if kind == "never" and means_nothing(config, label):
         raise InputError(
             f"No phrase is evidence for {label!r}: it is given when none speaks for another label. "

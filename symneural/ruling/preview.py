@@ -6,6 +6,7 @@ from typing import Any
 import regex
 
 from modeling_symneural.pipeline.explainer import Reading
+from modeling_symneural.text.label_paths import lies_under
 from modeling_symneural.text.unread import Unread
 
 from ..data import Example
@@ -32,6 +33,8 @@ def changes(
 
     def is_right(row: int, reading: Reading) -> bool:
         example = examples[row]
+        if config.label_levels and example.labels:
+            return lies_under(answer(reading)["labels"][0], example.labels[0])
         unknown = example.unknown_labels if config.multi_label else ()
         return set(answer(reading)["labels"]).difference(unknown) == set(example.labels or none)
 

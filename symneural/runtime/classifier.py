@@ -33,7 +33,7 @@ from .network import Network, int8_overflows
 class ExportedConfig(LabelSettings):
     """The attributes of the checkpoint's `SymNeuralConfig`."""
 
-    ignore = unsure_threshold = rules = None  # older exports lack them
+    ignore = unsure_threshold = rules = label_levels = None  # older exports lack them
     ignore_pattern, read_html, text_columns, text_column_delimiter = None, False, None, " "
 
     def __init__(self, values: dict[str, Any]) -> None:

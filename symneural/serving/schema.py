@@ -143,6 +143,12 @@ class RankedLabel(Label):
     id: str | int | None = Field(None, description="The input's, if it had one.")
 
 
+class Level(Label):
+    """One level of a label. A parent's probability is the sum of its children's."""
+
+    sure: bool | None = Field(None, description="From a model with a target precision: whether the score is enough.")
+
+
 class Phrase(Label):
     """Words that carry a label. `start` and `end` count the text's Unicode code points."""
 
@@ -200,6 +206,7 @@ class Explanation(BaseModel):
     labels: list[Label]
     spans: list[Span]
     against: list[Objection] | None = Field(None, description="From a model that reads each phrase alone.")
+    path: list[Level] | None = Field(None, description="For labels in levels, from the top down.")
     alternatives: list[Alternative] | None = Field(None, description="With top_k.")
     phrases: list[ReadPhrase] | None = Field(None, description="From such a model, with return_details.")
     novelty: Probability | None = Field(None, description="The share of held-out rows that look more familiar.")

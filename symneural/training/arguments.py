@@ -191,6 +191,11 @@ class ClassificationDataArguments(ReadOptions, _SourceArguments):
     validation_split: float | None = _flag(
         "The share of the training rows to hold out. By default 'reasons' takes up to a tenth."
     )
+    label_descriptions: str | None = _flag(
+        "A table of label and description, with any number of rows for a label. It is enough without --train_file, "
+        "and with it is where the rows start from."
+    )
+    weight_column_name: str | None = _flag("The column with each training row's weight. A row of weight 0 is left out.")
 
 
 @dataclass

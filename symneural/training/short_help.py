@@ -8,7 +8,8 @@ _GROUPS = {
         "train_file", "validation_file", "validation_split", "test_file", "dataset_name", "text_column_names",
         "text_column_name",
         "label_column_name", "label_delimiter", "encoding", "nothing_label", "max_train_samples", "max_seq_length",
-        "streaming", "train_on_spans", "ignore", "ignore_pattern",
+        "streaming", "train_on_spans", "ignore", "ignore_pattern", "label_descriptions", "label_levels",
+        "weight_column_name",
     ),
     "teacher": ("teacher", "unlabelled_file", "labels"),
     "model": (

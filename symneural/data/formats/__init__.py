@@ -63,7 +63,7 @@ def open_table(path: Path, options: ReadOptions, *, plain_lines: bool = False) -
         read_folder = read_aligned_folder if (path / "seq.in").is_file() else read_class_folders
         return read_folder(path, options.encoding)
     asked = split_names(options.text_column_names) + split_names(options.label_column_name)
-    asked += _remembered_names(options)
+    asked += [*_remembered_names(options), *split_names(options.label_levels), *for_model(options).model_levels]
     known = {*USUAL_NAMES, *map(name_key, asked)}
     suffix = unpacked_suffix(path)
     with open_bytes(path) as stream:

@@ -19,6 +19,7 @@ from modeling_symneural.reasons.phrase_head import INPUT_LENGTH
 from ...evaluation.calibration import fit_temperature
 from ..loop.trainers import collate
 from ..runs.task import LabelledRows
+from .described_head import described_layer
 
 _PENALTIES = (3.0, 20.0, 130.0)  # of the weights' squares. Many fine classes favour the first, noisy labels the last.
 _LEAST_STRAYS = 0.1  # see `_background_candidate`
@@ -32,6 +33,13 @@ class _Fit(NamedTuple):
 
     weight: Tensor
     bias: Tensor
+
+
+class Prior(NamedTuple):
+    """What the labels' descriptions say."""
+
+    directions: Tensor  # [num_labels, width]
+    first_row: int  # from here on, the rows are the descriptions themselves
 
 
 class FairScores(NamedTuple):
@@ -60,12 +68,14 @@ class _Texts:
     wanted: np.ndarray  # [texts, num_labels], the labels or a teacher's probabilities
     weights: Tensor  # [texts]
     numbers: np.ndarray  # [texts], among the training rows
+    prior: _Fit | None = None  # the centre of the penalty, in place of 0
+    first_description: float = math.inf  # among the training rows
 
     def only(self, chosen: np.ndarray) -> "_Texts":
         """chosen: [texts], boolean."""
         own, number = chosen[self.row], chosen.cumsum() - 1
         by_text = self.labels[chosen], self.wanted[chosen], self.weights[chosen], self.numbers[chosen]
-        return _Texts(self.inputs[own], number[self.row[own]], *by_text)
+        return _Texts(self.inputs[own], number[self.row[own]], *by_text, self.prior, self.first_description)
 
     def logits(self, config: Any, fit: _Fit) -> Tensor:
         evidence = F.linear(self.inputs, *fit) / config.evidence_scale
@@ -79,11 +89,14 @@ class _Texts:
 def _fit(config: Any, texts: _Texts, penalty: float) -> _Fit:
     weight = texts.inputs.new_zeros(config.num_labels, texts.inputs.shape[1]).requires_grad_()
     bias = texts.inputs.new_tensor(texts.wanted.mean(0)).clamp(min=1e-3).log().requires_grad_()
+    if (prior := texts.prior) is not None:
+        weight, bias = (part.clone().requires_grad_() for part in prior)
     optimizer = torch.optim.LBFGS([weight, bias], max_iter=_ITERATIONS, history_size=10, line_search_fn="strong_wolfe")
 
     def penalised() -> Tensor:
         optimizer.zero_grad()
-        loss = texts.loss(config, texts.logits(config, _Fit(weight, bias))) + penalty * weight.square().sum()
+        moved = weight if prior is None else torch.column_stack([weight - prior.weight, bias - prior.bias])
+        loss = texts.loss(config, texts.logits(config, _Fit(weight, bias))) + penalty * moved.square().sum()
         (loss := loss / len(texts.labels)).backward()
         return loss
 
@@ -92,9 +105,10 @@ def _fit(config: Any, texts: _Texts, penalty: float) -> _Fit:
 
 
 def _folds(texts: _Texts) -> Iterator[np.ndarray]:
-    """Masks of every few texts of each class, until enough have been held out."""
-    count = len(texts.labels)
-    fold = np.argsort(np.argsort(texts.labels.argmax(1), kind="stable")) % _FOLDS
+    """Masks of every few texts of each class, until enough have been held out. Descriptions never are."""
+    rows, fold = texts.numbers < texts.first_description, np.full(len(texts.labels), -1)
+    count = rows.sum()
+    fold[rows] = np.argsort(np.argsort(texts.labels[rows].argmax(1), kind="stable")) % _FOLDS
     for number in range(min(_FOLDS, count)):
         if number * count / _FOLDS < _ENOUGH_HELD_OUT:
             yield fold == number
@@ -154,7 +168,9 @@ def _read(backbone: Any, rows: LabelledRows, chosen: Sequence[int]) -> _Texts:
 
 
 @torch.no_grad()
-def fit_head(model: Any, rows: LabelledRows, *, find_background: bool = True) -> FairScores | None:
+def fit_head(
+    model: Any, rows: LabelledRows, prior: Prior | None = None, *, find_background: bool = True
+) -> FairScores | None:
     """Fill the head and, with `find_background`, `config.background_label` if held-out texts do better with one."""
     config, head = model.eval().config, model.head
     texts = _read(model.symneural.backbone, rows, _sample(rows))
@@ -164,6 +180,8 @@ def fit_head(model: Any, rows: LabelledRows, *, find_background: bool = True) ->
     if (spread := (texts.inputs - head.centre).square().sum(1).mean().sqrt()) > 1e-3:  # or all phrases are the same
         head.gain.fill_(INPUT_LENGTH / spread)
     texts = replace(texts, inputs=(texts.inputs - head.centre) * head.gain)
+    if prior is not None:
+        texts = replace(texts, prior=_Fit(*described_layer(model, prior.directions)), first_description=prior.first_row)
 
     best = min(_held_out(config, texts, penalty) for penalty in _PENALTIES)
     fit = _fit(config, texts, best.penalty)

@@ -24,9 +24,11 @@ from ..loop.trainers import ClassificationTrainer
 from ..models.building import build_classifier
 from ..models.languages import require_readable
 from ..notices import say, warn
-from ..recipes.head_fitting import FairScores, calibrate, fit_head
+from ..recipes.described_head import describe_head, label_directions
+from ..recipes.head_fitting import FairScores, Prior, calibrate, fit_head
 from ..recipes.prior_callback import SpanPriorCallback
-from ..storage.output_folder import holding_output
+from ..storage.output_folder import holding_output, remove_checkpoints
+from .described import description_rows
 from .held_out import beside_baseline
 from .ignored_phrases import as_read, describe_ignored, tokenizer_for
 from .novelty import familiarity_of, labelled_by
@@ -67,13 +69,14 @@ def _build_model(run: Run) -> tuple[SymNeuralForSequenceClassification, Any]:
             require_readable(
                 model.config.backbone_config, tokenizer, [row.text for row in run.corpora["train"].examples]
             )
-        record_training_rows(model.config, run.corpora["train"].examples)
+        if not run.only_described:
+            record_training_rows(model.config, [*run.corpora["train"].examples, *run.parent_rows])
         model.familiarity = None  # `_note_familiar_texts` follows training
         if run.unread.ignore or run.unread.ignore_pattern:
             say(run.args, describe_ignored(run.corpora["train"].examples, run.unread))
     elif model.config.familiarity_shapes:
         model.familiarity = SymNeuralForSequenceClassification.from_pretrained(run.start.name).familiarity
-    if run.recipe.tunes_encoder:
+    if run.recipe.tunes_encoder and not run.only_described:
         cast(TextEncoder, model.symneural.backbone.leaves).thaw()
     config, encoder = model.config, run.start.encoder
     if lost := [repr(rule["words"]) for rule in run.start.config.rules or () if rule not in (config.rules or ())]:
@@ -104,11 +107,24 @@ def _make_trainer(run: Run, model: SymNeuralForSequenceClassification, tokenizer
     if train := run.corpora.get("train"):
         on_spans = run.data_args.train_on_spans
         examples = train.examples + run.neutral + (repeats(train.examples) if on_spans else [])
+        examples += [*run.parent_rows, *description_rows(run.descriptions)]
         examples = as_read(examples, run.unread)
         train_rows = LabelledRows(examples, tokenizer, label2id, max_length, on_spans, run.task.multi_label)
         if run.model_args.class_weights:
             train_rows.balance()
-        record = {"data": Path(train.name).name, "rows": len(train.examples), "label_counts": train.label_counts()}
+        record = {
+            "data": Path(train.name).name,
+            "rows": len(train.examples) + len(run.parent_rows),
+            "label_counts": train.label_counts(),
+        }
+        if run.only_described:
+            record |= {
+                "rows": 0,
+                "label_counts": dict.fromkeys(train.label_counts(), 0),
+                "descriptions": run.descriptions,
+            }
+        elif run.descriptions:
+            record["described_labels"] = len(run.descriptions)
         if on_spans:
             record["rows_with_spans"] = sum(map(has_spans, train.examples))
         if run.teacher:
@@ -125,7 +141,9 @@ def _make_trainer(run: Run, model: SymNeuralForSequenceClassification, tokenizer
         batch_size = args.total_batch_size * args.gradient_accumulation_steps
         args.num_train_epochs = 0
         if train_rows:
-            once = train_rows.rows[: len(run.corpora["train"].examples) + len(run.neutral)]  # repeats cost no epoch
+            once = train_rows.rows[
+                : len(run.corpora["train"].examples) + len(run.neutral) + len(run.parent_rows)
+            ]  # repeats cost no epoch
             tokens = sum(len(row["input_ids"]) for row in once)
             args.num_train_epochs = run.recipe.epochs_for(len(once), batch_size, tokens)
     shared: dict[str, Any] = {
@@ -189,7 +207,12 @@ def _note_familiar_texts(run: Run, trainer: ClassificationTrainer, kept: Familia
 
 def _fit_head(run: Run, trainer: ClassificationTrainer) -> FairScores | None:
     config = trainer.model.to(run.args.device).config  # with --bf16_full_eval, Trainer has not moved it yet
-    fair = fit_head(trainer.model, trainer.train_dataset, find_background="background_label" not in run.settings)
+    rows: Any = trainer.train_dataset
+    prior = None
+    if run.descriptions:
+        directions = label_directions(trainer.model, trainer.processing_class, run.descriptions)
+        prior = Prior(directions, len(rows) - len(description_rows(run.descriptions)))
+    fair = fit_head(trainer.model, rows, prior, find_background="background_label" not in run.settings)
     # Devices round differently, and a close call must fall one way. Training starts from the first one's weights too.
     config.background_label = gather_object([config.background_label])[0]
     if config.background_label is not None:
@@ -198,6 +221,14 @@ def _fit_head(run: Run, trainer: ClassificationTrainer) -> FairScores | None:
             f"  {config.background_label!r} is the background, given unless a phrase speaks for another.",
         )
     return fair
+
+
+def _only_describe(run: Run, trainer: ClassificationTrainer) -> dict[str, float]:
+    say(run.args, "There are no rows, so the model comes from the descriptions alone. Its scores are not calibrated.")
+    describe_head(trainer.model.to(run.args.device), trainer.processing_class, run.descriptions)
+    if run.args.should_save:
+        remove_checkpoints(str(run.args.output_dir))
+    return {"train_descriptions": len(run.corpora["train"].examples)}
 
 
 def _train(run: Run, trainer: ClassificationTrainer, tune: bool) -> dict[str, float]:
@@ -235,7 +266,7 @@ def _score_held_out(run: Run, trainer: ClassificationTrainer, tune: bool) -> dic
     with trainer.caching_leaves() if tune else nullcontext():
         metrics = trainer.evaluate()  # before tuning, after which these rows are no longer held out
         metrics |= _tune(trainer, run.corpora["eval"]) if tune else {}
-    if "train" not in run.corpora:
+    if "train" not in run.corpora or run.only_described:
         return metrics
     line, baseline = beside_baseline(run.corpora, run.task, metrics, run.unread)
     if line:
@@ -281,7 +312,9 @@ def _has_new_rows(run: Run, config: Any) -> bool:
 def _predict(trainer: ClassificationTrainer, corpus: Corpus) -> dict[str, float]:
     results = trainer.explain(corpus.examples)
     trainer.reports.add_predictions(corpus.examples, results)
-    scores = trainer.score(results, corpus.examples) if corpus.labelled else {"rows": len(results)}
+    parents = set(trainer.model.config.parent_names)  # a row that gives only one of these is not scored
+    whole = [pair for pair in zip(results, corpus.examples, strict=True) if parents.isdisjoint(pair[1].labels or ())]
+    scores = trainer.score(*zip(*whole, strict=True)) if corpus.labelled and whole else {"rows": len(results)}
     return {f"predict_{name}": value for name, value in scores.items()}
 
 
@@ -315,7 +348,7 @@ def _fit(run: Run, display: TrainerCallback | None) -> TrainedClassifier:
         trainer.add_callback(display)
     reports: dict[str, dict[str, float]] = {}
     if training:
-        reports["train"] = _train(run, trainer, tune)
+        reports["train"] = _only_describe(run, trainer) if run.only_described else _train(run, trainer, tune)
     with trainer.keeping_weights():
         if "eval" in corpora:
             reports["eval"] = _score_held_out(run, trainer, tune)

@@ -1,11 +1,13 @@
 """Resolve the flags of `symneural train` once: what the model starts from, the data, the task, and what to do."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from modeling_symneural.heads.limits import MAX_PERMUTATION_LABELS
+from modeling_symneural.text.label_paths import parents_of
 
-from ...data import Corpus, InputError
+from ...data import Corpus, Example, InputError
+from ...data.columns import split_names
 from ...data.duplicates import overlap_warning
 from ...data.options import ModelReadOptions
 from ...data.splitting import first_training_rows
@@ -20,8 +22,10 @@ from ..recipes.recipe import Recipe, choose_recipe
 from ..storage.output_folder import prepare_output
 from ..teaching.taught_rows import read_unlabelled, with_taught_rows
 from ..teaching.teacher import find_teacher
+from .described import choose_descriptions, with_described_labels
 from .held_out import split_off
 from .ignored_phrases import as_read, choose_unread
+from .parent_rows import without_parent_rows
 from .resolved import Run
 from .span_rows import check_spans, describe_spans
 from .task import (
@@ -41,12 +45,13 @@ from .task import (
 def _will_train(start: Start, data: ClassificationDataArguments, args: TreeTrainingArguments, given: bool) -> bool:
     """A classifier of ours is only scored if just `do_eval` or `do_predict` is set, and no training rows are named."""
     only_scoring = (args.do_eval and args.eval_strategy == "no") or args.do_predict
+    given = given or data.label_descriptions is not None
     if start.classifier and only_scoring and not (args.do_train or data.train_file or given):
         return False
     if not (data.train_file or data.dataset_name or given):
         if data.unlabelled_file:
             raise InputError("The texts of --unlabelled_file need a --teacher, or labelled rows beside them.")
-        raise InputError("Name the training data with --train_file or --dataset_name.")
+        raise InputError("Name the training data with --train_file or --dataset_name, or give --label_descriptions.")
     return True
 
 
@@ -60,18 +65,24 @@ def _settle_strays(start: Start, train: Corpus, keep: bool, nothing_label: str |
 
 
 def _choose_task(
-    start: Start, train: Corpus | None, model_args: ClassifierArguments, nothing_label: str | None
+    start: Start,
+    train: Corpus | None,
+    model_args: ClassifierArguments,
+    nothing_label: str | None,
+    described: Collection[str],
 ) -> tuple[Task, str | None]:
     """The task, and in words how it differs from that of the classifier that the run starts from."""
     if (saved := start.classifier) is None:
         assert train is not None
         if model_args.keep_labels:
             raise InputError(f"--keep_labels needs a symneural classifier to start from, which {start.name} is not.")
-        return find_task(train, model_args.problem_type, nothing_label, []), None
+        return find_task(train, model_args.problem_type, nothing_label, [], described), None
     old = Task(saved.label_names, saved.multi_label, saved.nothing_label)
     if train is None:
         return old, None
-    task = continued_task(train, old, model_args.problem_type, nothing_label, model_args.keep_labels is not False)
+    task = continued_task(
+        train, old, model_args.problem_type, nothing_label, model_args.keep_labels is not False, described
+    )
     return task, task_changes(old, task)
 
 
@@ -98,6 +109,7 @@ def _with_held_out(run: Run) -> Run:
     share, train = run.data_args.validation_split, run.corpora.get("train")
     if share is not None and not 0 <= share < 1:
         raise InputError(f"--validation_split must be at least 0 and below 1, not {share:g}.")
+    train = None if run.only_described else train
     if share and (train is None or "eval" in run.corpora):
         raise InputError("--validation_split needs training rows, and takes the place of other held-out data.")
     unasked = run.gives_reasons and not run.rehearse and run.data_args.tune is not False
@@ -121,7 +133,7 @@ def _warn(run: Run) -> None:
     read = as_read(train.examples, run.unread)
     messages = [overlap_warning(read, as_read(corpus.examples, run.unread), corpus.name) for corpus in others]
     messages += [f"{name} has no effect in this recipe. See --recipe." for name in run.recipe.unused]
-    messages += loss_warnings(run) if run.start.classifier else [rare_labels_warning(train)]
+    messages += loss_warnings(run) if run.start.classifier else [] if run.descriptions else [rare_labels_warning(train)]
     for message in filter(None, messages):
         warn(run.args, message)
 
@@ -158,6 +170,8 @@ def resolve_run(
     known = list(start.classifier.class_names) if start.classifier else []
     options = ModelReadOptions.of(data_args, start.classifier, has_patterns=bool(unread.ignore_pattern))
     known += teacher.labels if teacher else []
+    descriptions = choose_descriptions(start, model_args, data_args, known) if training else {}
+    known += list(descriptions)
     corpora = read_splits(data_args, args.do_predict, known, own_parser, given, options)
     if not training:
         corpora.pop("train", None)
@@ -174,13 +188,23 @@ def resolve_run(
             model_args = replace(model_args, problem_type=model_args.problem_type or "multi_label_classification")
     if train and not model_args.problem_type:
         _settle_strays(start, train, model_args.keep_labels is not False, data_args.nothing_label)
+    if data_args.weight_column_name and not (train and train.label_columns):
+        raise InputError("--weight_column_name weighs the training rows, and there are none.")
+    only_described = bool(descriptions) and train is None
+    if descriptions:
+        train = with_described_labels(train, descriptions, data_args.label_descriptions)
+        corpora = {"train": train} | {role: corpus for role, corpus in corpora.items() if role != "train"}
+    levels, parent_rows = split_names(data_args.label_levels) or start.config.label_levels, list[Example]()
+    if levels:
+        corpora, parent_rows = without_parent_rows(corpora, start.classifier, descriptions)
+        train = corpora.get("train")
     own_texts = teacher is None and bool(data_args.unlabelled_file or given.get("unlabelled"))
-    task, changes = _choose_task(start, train, model_args, data_args.nothing_label)
-    settings = {"nothing_label": task.nothing_label, **overrides, **unread.settings()}
+    task, changes = _choose_task(start, train, model_args, data_args.nothing_label, descriptions)
+    settings = {"nothing_label": task.nothing_label, "label_levels": levels, **overrides, **unread.settings()}
     if train:
         train.examples = first_training_rows(train.name, train.examples, data_args.max_train_samples)
         settings |= {"sentence_pairs": train.pairs, "given_trees": bool(data_args.tree_column_name) and not own_parser}
-        if data_args.text_column_names or not options.model_columns:
+        if not only_described and (data_args.text_column_names or not options.model_columns):
             settings |= {"text_columns": train.text_columns, "text_column_delimiter": train.text_delimiter}
         if train.pairs and settings.setdefault("head", "root") != "root":
             raise InputError(
@@ -193,16 +217,22 @@ def resolve_run(
         if (chosen := for_language(start, [row.text for row in read.examples])) is not start:
             start, encoder = chosen, chosen.config.backbone_config.source_model
             say(args, f"Many texts are not in English, so the encoder is {encoder}; see --model_name_or_path.")
-        recipe = choose_recipe(start, read, task, flags, model_args.recipe)
+        recipe = choose_recipe(
+            start, read, task, flags, model_args.recipe or ("reasons" if descriptions or levels else None)
+        )
+        if descriptions and recipe.settings.get("objective") != "reasons":
+            raise InputError("--label_descriptions needs the recipe 'reasons'.")
+        recipe = replace(recipe, fits_head=True) if descriptions else recipe
     settings = recipe.settings | settings
     settings |= {name: value for name, value in recipe.settings.items() if name == "objective"}  # it has read the flag
-    classes = [*task.labels, task.nothing_label or ""]
+    classes = [*task.labels, *(parents_of(task.labels) if levels else ()), task.nothing_label or ""]
     for role, corpus in corpora.items():
         say(args, describe_corpus(corpus, known=classes, multi_label=task.multi_label if role == "train" else None))
     if changes:
         say(args, changes)
     neutral = read_neutral(data_args) if train else []
     run = Run(model_args, data_args, args, start, settings, corpora, neutral, task, checkpoint, recipe, teacher)
+    run = replace(run, parent_rows=parent_rows, descriptions=descriptions, only_described=only_described)
     _check_settings(run)
     if train and (note := describe_spans(train.examples, data_args.train_on_spans)):
         say(args, note)

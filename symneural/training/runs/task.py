@@ -2,7 +2,7 @@
 
 import hashlib
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from modeling_symneural.text.label_paths import lies_under
 from modeling_symneural.text.tokenizing import given_split_rows, tokenize
 
 from ...data import Corpus, Example, InputError, ReadOptions, read_corpus, read_dataset, read_texts
@@ -105,6 +106,8 @@ class LabelledRows(torch.utils.data.Dataset):
                 wanted[self.label2id[name]] = (example.probabilities or {})[name]
         if self._multi_label:
             labels[[self.label2id[name] for name in example.unknown_labels if name in self.label2id]] = _UNKNOWN
+        elif example.labels and not labels.any():  # if it is a parent, the class is one of its children
+            labels[[index for name, index in self.label2id.items() if lies_under(name, example.labels[0])]] = _UNKNOWN
         return row
 
 
@@ -150,7 +153,10 @@ def read_splits(
     sources = _sources(data, predict) | dict(given or {})
     corpora, pairs, options = {}, data.sentence_pairs, for_model(options or data)
     if "train" in sources:
-        train = corpora["train"] = _read(sources["train"], options, known, need_labels=True)
+        if data.weight_column_name and isinstance(sources["train"], Corpus):
+            raise InputError("--weight_column_name needs a table, and these rows are already read.")
+        weighed = replace(options, weight_column=data.weight_column_name)
+        train = corpora["train"] = _read(sources["train"], weighed, known, need_labels=True)
         if blank := sum(example.blank for example in train.examples):
             # They teach nothing, and a row of totals would bring a label of its own.
             train.examples = [example for example in train.examples if not example.blank]
@@ -222,14 +228,17 @@ def rare_labels_warning(train: Corpus) -> str | None:
     return None
 
 
-def _check_classes(train: Corpus) -> None:
+def _check_classes(train: Corpus, described: Collection[str]) -> None:
     """Refuse rows that cannot teach a classifier on their own."""
     labels = list(train.label_counts())
     if not labels:
         raise InputError(f"{train.name}: no row has a label in {', '.join(train.label_columns)}.")
     if len(labels) == 1 and not train.multi_label:
         raise InputError(f"{train.name}: every row has the label {labels[0]!r}, so there is nothing to tell apart.")
-    if len(labels) > max(_MANY_LABELS, _MANY_LABELS_PER_ROW * len(train.examples)) and not train.multi_label:
+    if (
+        len(set(labels).difference(described)) > max(_MANY_LABELS, _MANY_LABELS_PER_ROW * len(train.examples))
+        and not train.multi_label
+    ):
         raise InputError(
             f"{train.name}: nearly every row has a label of its own in {train.label_columns[0]!r}, as ids or "
             "measurements do. Choose a column of classes with --label_column_name."
@@ -246,20 +255,33 @@ def _is_multi_label(train: Corpus, problem_type: str | None) -> bool:
     return train.multi_label or problem_type == "multi_label_classification"
 
 
-def find_task(train: Corpus, problem_type: str | None, nothing_label: str | None, known: Sequence[str]) -> Task:
+def find_task(
+    train: Corpus,
+    problem_type: str | None,
+    nothing_label: str | None,
+    known: Sequence[str],
+    described: Collection[str] = (),
+) -> Task:
     """`known` are a checkpoint's labels, which keep their ids if the data has the same ones."""
-    _check_classes(train)
+    _check_classes(train, described)
     task = _task(train, list(train.label_counts()), problem_type, nothing_label)
     return replace(task, labels=list(known)) if set(known) == set(task.labels) else task
 
 
-def continued_task(train: Corpus, old: Task, problem_type: str | None, nothing_label: str | None, keep: bool) -> Task:
+def continued_task(
+    train: Corpus,
+    old: Task,
+    problem_type: str | None,
+    nothing_label: str | None,
+    keep: bool,
+    described: Collection[str] = (),
+) -> Task:
     """The task of a classifier that is trained further: with `keep` its own and any new labels, or else the rows'."""
     classes = old.labels + ([] if old.nothing_label is None else [old.nothing_label])
     added = [label for label in train.label_counts() if label not in classes]
     if not keep:
         inherited = old.nothing_label if old.nothing_label in train.label_counts() else None
-        return find_task(train, problem_type, nothing_label or inherited, old.labels)
+        return find_task(train, problem_type, nothing_label or inherited, old.labels, described)
     problem_type = problem_type or ("multi_label_classification" if old.multi_label else None)
     return _task(train, classes + added, problem_type, nothing_label or old.nothing_label)
 
