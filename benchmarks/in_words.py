@@ -86,6 +86,7 @@ def from_names(args: argparse.Namespace, name: str, rows_of_a_class: int) -> dic
     start, held_out = time.process_time(), _held_out(cut, args)
     model = _train(args, rows or None, label_descriptions=_names(cut))
     result = {"cpu_seconds": time.process_time() - start} | label_scores_of(explain(model, held_out), held_out)
+    assert model.model.config.backbone_config.source_model == load_preset("default").backbone_config.source_model
     return result if rows else result | {"cosine_accuracy": cosine_accuracy(_names(cut), held_out)}
 
 

@@ -22,9 +22,11 @@ def weight_of(example: Example) -> float:
     return example.weight if isinstance(example, WeightedExample) else 1.0
 
 
-def _weight(table: Table, row: Row, column: str) -> float:
+def _weight(table: Table, row: Row, column: str, decimal_commas: bool) -> float:
     cell = row[1].get(column)
     text = "" if cell is None else str(cell).strip()
+    if decimal_commas and "." in text:
+        raise InputError(f"{table.place(row)}: {column!r} has decimal commas, so {text!r:.40} is unclear.")
     try:
         weight = float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
     except ValueError:
@@ -39,7 +41,8 @@ def _weight(table: Table, row: Row, column: str) -> float:
 
 def weighted(table: Table, rows: list[Row], examples: dict[int, Example], column: str) -> dict[int, Example]:
     """The examples, by row number, with the column's weights. Those of weight 0 are left out."""
-    weights = {row[0]: _weight(table, row, column) for row in rows if row[0] in examples}
+    commas = any(_DECIMAL_COMMA.fullmatch(str(row[1].get(column)).strip()) for row in rows)
+    weights = {row[0]: _weight(table, row, column, commas) for row in rows if row[0] in examples}
     if not (kept := {number: weight for number, weight in weights.items() if weight}):
         raise InputError(f"{table.name}: every weight in {column!r} is 0.")
     if len(kept) < len(weights):

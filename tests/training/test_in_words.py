@@ -132,7 +132,9 @@ def test_weights_are_read_as_ratios(tmp_path):
         options.weight_column = "W"
         return list(map(weight_of, read_corpus(written(tmp_path, text), options).examples))
 
-    assert read("0,5", "0", "1.5", "1") == [0.5, 1.5, 1.0]
+    assert read("0,5", "0", "1,5", "1") == read("0.5", "0", "1.5", "1") == [0.5, 1.5, 1.0]
+    with pytest.raises(InputError, match="decimal commas"):
+        read("0,5", "1.200")
     for cell in ("", "-1", "nan", "inf", "1,200", "high"):
         with pytest.raises(InputError, match="row 3: the weight in 'w'"):
             read("1", cell)

@@ -21,6 +21,15 @@ _STRETCH = 200  # characters, from which the language is plain; a short text alo
 _MOST_FOREIGN = 0.25
 
 
+def tell_their_language(names: Sequence[str]) -> bool:
+    """A few words in plain letters do not.
+
+    >>> tell_their_language(["negative", "neutral", "positive"]), tell_their_language(["Rückgabe"])
+    (False, True)
+    """
+    return len(text := " ".join(names)) >= _STRETCH or any(x.isalpha() and not x.isascii() for x in text)
+
+
 def for_language(start: Start, texts: Sequence[str]) -> Start:
     """The preset `default` on the multilingual encoder, if that is the start and much of the text is not English."""
     if start.name != "default":

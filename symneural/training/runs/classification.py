@@ -224,7 +224,11 @@ def _fit_head(run: Run, trainer: ClassificationTrainer) -> FairScores | None:
 
 
 def _only_describe(run: Run, trainer: ClassificationTrainer) -> dict[str, float]:
-    say(run.args, "There are no rows, so the model comes from the descriptions alone. Its scores are not calibrated.")
+    say(
+        run.args,
+        "There are no rows, so the model comes from the descriptions alone, and its scores are not calibrated. Its "
+        f"encoder is {trainer.model.config.backbone_config.source_model}; for another, see --model_name_or_path.",
+    )
     describe_head(trainer.model.to(run.args.device), trainer.processing_class, run.descriptions)
     if run.args.should_save:
         remove_checkpoints(str(run.args.output_dir))

@@ -16,7 +16,7 @@ from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTr
 from ..continuing.plan import loss_warnings, with_new_labels_weighed, with_rehearsal
 from ..limits import check_flags, use_one_gpu
 from ..models.building import Start, load_start
-from ..models.languages import for_language
+from ..models.languages import for_language, tell_their_language
 from ..notices import say, warn
 from ..recipes.recipe import Recipe, choose_recipe
 from ..storage.output_folder import prepare_output
@@ -214,7 +214,8 @@ def resolve_run(
     recipe = Recipe()
     if train:
         read = replace(train, examples=as_read(train.examples, unread))
-        if (chosen := for_language(start, [row.text for row in read.examples])) is not start:
+        words = [row.text for row in read.examples]
+        if (not only_described or tell_their_language(words)) and (chosen := for_language(start, words)) is not start:
             start, encoder = chosen, chosen.config.backbone_config.source_model
             say(args, f"Many texts are not in English, so the encoder is {encoder}; see --model_name_or_path.")
         recipe = choose_recipe(
