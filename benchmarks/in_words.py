@@ -58,7 +58,7 @@ def _label(row: Example) -> str:
 
 
 def _train(args: argparse.Namespace, rows: Any = None, **flags: Any) -> Any:
-    precision = {"bf16": True, "use_cpu": True} if args.bf16 and rows else {}
+    precision: dict[str, Any] = {"bf16": True, "use_cpu": True} if args.bf16 and rows else {}
     return symneural.train(rows, verbose=False, **precision, **flags)
 
 
@@ -153,7 +153,7 @@ def in_levels(args: argparse.Namespace) -> dict[str, Any]:
         )
         return [{"text": row.text, "upper": x, "lower": _label(row)} for row, x in zip(rows, parents, strict=True)]
 
-    def scores(**columns: str) -> dict[str, Any]:
+    def scores(**columns: Any) -> dict[str, Any]:
         model = _train(args, table(cut.train), freeze_leaf_encoder=True, **columns)
         return symneural.evaluate(model, table(_held_out(cut, args)), verbose=False, **columns)
 

@@ -52,7 +52,7 @@ class ModelReadOptions(ReadOptions):
             **{item.name: getattr(options, item.name) for item in fields(ReadOptions)},
             model_columns=None if config is None else config.text_columns or [],
             model_delimiter=None if config is None else config.text_column_delimiter,
-            model_levels=(config and config.label_levels) or (),
+            model_levels=getattr(config, "label_levels", None) or (),
             has_patterns=has_patterns or bool(config and config.ignore_pattern),
         )
 

@@ -164,3 +164,13 @@ def test_the_report_offers_a_quoted_command_for_a_wrong_span():
     assert shlex.split(command) == ["symneural", "rules", "my model", "--never", " -$(rm x) it's", " -a b"]
     assert page_row(result | {"gold": ["-a b"]})["commands"] == []
     assert page_row(result | {"spans": [span | {"rule": 2}]})["commands"] == ["symneural rules MODEL --remove 2"]
+
+
+def test_the_page_shows_the_command(browser, tmp_path):
+    explain = tiny()
+    label = explain("play jazz")["labels"][0]["label"]
+    page = symneural.show(explain, [{"text": "play jazz", "label": "book" if label != "book" else "rain"}])
+    (tmp_path / "page.html").write_text(page, encoding="utf-8")
+    browser.get((tmp_path / "page.html").as_uri())
+    command = browser.find_element("css selector", ".commands code").get_attribute("textContent")
+    assert command.startswith("symneural rules MODEL --never ") and command.endswith(label)

@@ -116,6 +116,8 @@ def test_parquet_keeps_every_field_of_a_model_that_reads_phrases(tokenizer):
     assert any(other["against"] for result in results for other in result["alternatives"])
     write_results_parquet(results, output := io.BytesIO(), details=True)
     rows = parquet.read_table(output).to_pylist(maps_as_pydicts="strict")
+    for holder in (holder for row in rows for holder in (row, *row["alternatives"])):
+        assert all(span.pop("rule") is None for span in holder["spans"] + holder["against"])
     assert rows == [{"row": row} | result for row, result in enumerate(results, 1)]
 
 

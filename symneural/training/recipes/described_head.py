@@ -24,7 +24,7 @@ _EVERYDAY_TEXTS = 200
 
 def _vectors(model: Any, tokenizer: Any, texts: Sequence[str]) -> Tensor:
     """[texts, width], of length 1, or 0 for a text with no words."""
-    ids, vectors = tokenize(tokenizer, list(map(Item, texts)))[0]["input_ids"], {}
+    ids, vectors = tokenize(tokenizer, list(map(Item, texts)))[0]["input_ids"], dict[int, Tensor]()
     for part in batches_by_length(list(map(len, ids)), len(ids), BATCH_TOKENS):
         states = model.symneural.backbone.read(*pad_rows([ids[text] for text in part]))
         vectors.update(zip(part, F.normalize(states.text_vectors()), strict=True))
