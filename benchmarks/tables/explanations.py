@@ -1,6 +1,7 @@
 """Shortcuts, phrases, and how far explanations and labels stay the same."""
 
 from .cells import Rows, load, percents, table
+from .everyday import CUTS
 
 
 @table
@@ -56,3 +57,16 @@ def robustness() -> Rows:
         ("link_at_the_end", "A link added at the end"),
     ):
         yield name, *percents(changed, key)
+
+
+@table
+def themes() -> Rows:
+    results = load("themes")
+    yield "Measure", "Value"
+    for cut in ("tweets", "aspects", "yelp"):
+        yield f"{CUTS[cut]}: texts with a span that are in a theme", *percents(results[cut], "in_a_theme")
+    planted, scale = results["planted"], results["scale"]
+    yield "Of 30 planted complaints, those in the theme that is reported as new", planted["theme"]["complaints"]
+    yield f"Of {planted['shuffles']} runs with shuffled dates, those with a change", planted["shuffles_with_a_change"]
+    ratio = scale["whole"]["cpu_seconds"] / scale["cpu_seconds_of_explaining"]
+    yield "Time for 10,000 texts, to that of explaining them", f"{ratio:.2f}"

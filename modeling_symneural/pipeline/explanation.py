@@ -181,11 +181,6 @@ class LabelTree:
                 flips.append(self._span(node, own, self.yields[node, own]) | {"from": self.names[max(below)]})
         return flips
 
-    def flips_in(self, tokens: Range, label: int) -> list[dict[str, Any]]:
-        """`_flips` of the span with these tokens."""
-        nodes = (node for node, own in enumerate(self.tokens) if tuple(own) == tuple(tokens))
-        return next((self._flips(node, label) for node in nodes), [])
-
     def _ranking(self, label: int) -> list[dict[str, Any]]:
         """The paper's section 4.2: all words of the child with more of the label come before those of the other.
 

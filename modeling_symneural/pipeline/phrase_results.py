@@ -147,9 +147,8 @@ def phrase_results(
         if trees is not None:
             for label, entry in zip(given, labels, strict=True):
                 entry |= trees[row].word_orders(label)
-            flips = [trees[row].flips_in(text.tokens(phrase), label) for phrase, label in text.stops(given)]
-            for number, span in enumerate(spans):
-                span["flips"] = flips[number] if number < len(flips) else []
+            for span in spans:
+                span["flips"] = []  # no part of a phrase is read by itself, so none can be said to flip another
             result["phrases"] = text.phrases()
         results.append(result)
     return results

@@ -22,6 +22,7 @@ from ..runs.task import LabelledRows
 from .described_head import described_layer
 
 _PENALTIES = (3.0, 20.0, 130.0)  # of the weights' squares. Many fine classes favour the first, noisy labels the last.
+_LEAST_ODDS = 0.2  # with which a phrase starts for a class
 _LEAST_STRAYS = 0.1  # see `_background_candidate`
 # These bound the time.
 _MOST_TOKENS, _MOST_ROWS_PER_LABEL, _ITERATIONS, _FOLDS, _ENOUGH_HELD_OUT = 500_000, 1000, 60, 4, 500
@@ -88,7 +89,9 @@ class _Texts:
 @torch.enable_grad()
 def _fit(config: Any, texts: _Texts, penalty: float) -> _Fit:
     weight = texts.inputs.new_zeros(config.num_labels, texts.inputs.shape[1]).requires_grad_()
-    bias = texts.inputs.new_tensor(texts.wanted.mean(0)).clamp(min=1e-3).log().requires_grad_()
+    # A softmax hardly moves the level that all classes share. Far below 0, only a text's strongest phrase would count.
+    least = 1e-3 if config.multi_label else _LEAST_ODDS
+    bias = texts.inputs.new_tensor(texts.wanted.mean(0)).clamp(min=least).log().requires_grad_()
     if (prior := texts.prior) is not None:
         weight, bias = (part.clone().requires_grad_() for part in prior)
     optimizer = torch.optim.LBFGS([weight, bias], max_iter=_ITERATIONS, history_size=10, line_search_fn="strong_wolfe")
