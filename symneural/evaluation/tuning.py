@@ -104,6 +104,8 @@ def tune_pipeline(
     examples: Sequence[Example],
     batch_size: int = 32,
     target_precision: float | None = None,
+    *,
+    keep_temperature: bool = False,
 ) -> dict[str, Any]:
     """Change the pipeline's model, and return what `symneural tune --json` prints. The model reads each row once.
 
@@ -127,6 +129,7 @@ def tune_pipeline(
     # No temperature can make the model right about a class that it lacks. Such rows still count against a precision.
     of_its_classes = np.array([set(row.labels or ()) <= set(config.class_names) for row in examples])
     temperature = round(fit_temperature(logits, gold, multi_label, known & of_its_classes[:, None]), _DIGITS)
+    temperature = config.logit_temperature if keep_temperature else temperature
     logits, thresholds = logits / temperature, None
     report: dict[str, Any] = {"rows": len(examples), "training_rows": given - len(examples)}
     report["logit_temperature"] = temperature

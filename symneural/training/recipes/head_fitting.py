@@ -27,6 +27,7 @@ _LEAST_STRAYS = 0.1  # see `_background_candidate`
 # These bound the time.
 _MOST_TOKENS, _MOST_ROWS_PER_LABEL, _ITERATIONS, _FOLDS, _ENOUGH_HELD_OUT = 500_000, 1000, 60, 4, 500
 _CALIBRATED_ROWS = 256
+_PART_OF_THE_WAY = 2 / 3  # see `calibrate`
 
 
 class _Fit(NamedTuple):
@@ -48,6 +49,7 @@ class FairScores(NamedTuple):
 
     rows: list[int]
     probabilities: np.ndarray
+    temperature: float
 
 
 class _Trial(NamedTuple):
@@ -198,19 +200,19 @@ def fit_head(
     logits = texts.logits(config, fit) / best.temperature
     step = len(logits) // _CALIBRATED_ROWS + 1
     probabilities = logits.sigmoid() if config.multi_label else logits.softmax(1)
-    return FairScores(texts.numbers[::step].tolist(), probabilities[::step].cpu().numpy())
+    return FairScores(texts.numbers[::step].tolist(), probabilities[::step].cpu().numpy(), best.temperature)
 
 
 @torch.no_grad()
 def calibrate(model: Any, rows: LabelledRows, fair: FairScores, *, tuned_encoder: bool) -> None:
-    """Set the temperature of the trained model, for a run that has no held-out rows to tune it on.
+    """Set the temperature of the trained model, for a run that has too few held-out rows to tune it on.
 
-    Training leaves it too sure. At the temperature that gives it the `fair` scores, a model with a tuned encoder is too
-    modest, since it is more accurate than the fit that they come from. So it gets the geometric mean of the two.
+    At the temperature of the fit it is too sure. At the one that gives it the `fair` scores, a model with a tuned
+    encoder is too modest, since it is more accurate than the fit. So it goes only a part of that way.
     """
     config, logits = model.eval().config, np.zeros_like(fair.probabilities)
-    config.logit_temperature = 1.0
+    config.logit_temperature = float(fair.temperature)
     for part, inputs in _batches(rows, fair.rows):
         logits[part] = model(**inputs, output_tree=False).logits.float().cpu().numpy()
-    matching = fit_temperature(logits, fair.probabilities, config.multi_label)
-    config.logit_temperature = math.sqrt(matching) if tuned_encoder else matching
+    factor = fit_temperature(logits, fair.probabilities, config.multi_label)
+    config.logit_temperature *= factor ** (_PART_OF_THE_WAY if tuned_encoder else 1)

@@ -38,7 +38,7 @@ from .scoring import OWN_METRICS, chance_f1, choose_best_metric, collapse_warnin
 from .span_rows import has_spans, repeats
 from .task import LabelledRows, Source
 
-_HEALTH_ROWS = 256
+_HEALTH_ROWS, _ROWS_OF_A_TEMPERATURE = 256, 100
 # For `novelty` after a rehearsal: so many rows stand for a label, and so many rehearsed texts are read in their place.
 _ROWS_OF_A_WHOLE_LABEL, _REHEARSED_ROWS = 20, 2000
 
@@ -235,6 +235,11 @@ def _only_describe(run: Run, trainer: ClassificationTrainer) -> dict[str, float]
     return {"train_descriptions": len(run.corpora["train"].examples)}
 
 
+def _trusts_folds(run: Run) -> bool:
+    """Whether the held-out rows are so few that the folds of the head's fit give a better temperature."""
+    return run.recipe.fits_head and len(run.corpora["eval"].examples) < _ROWS_OF_A_TEMPERATURE
+
+
 def _train(run: Run, trainer: ClassificationTrainer, tune: bool) -> dict[str, float]:
     train = run.corpora["train"].examples
     if run.recipe.summary:
@@ -243,7 +248,7 @@ def _train(run: Run, trainer: ClassificationTrainer, tune: bool) -> dict[str, fl
     with trainer.caching_leaves():
         fair = _fit_head(run, trainer) if run.recipe.fits_head and trainer.model.config.reads_phrases else None
         metrics = trainer.fit(run.checkpoint)
-        if fair and not tune and "logit_temperature" not in run.settings:
+        if fair and (not tune or _trusts_folds(run)) and "logit_temperature" not in run.settings:
             calibrate(trainer.model, trainer.train_dataset, fair, tuned_encoder=run.recipe.tunes_encoder)
         _note_familiar_texts(run, trainer, kept)
     if run.recipe.tunes_encoder:
@@ -260,16 +265,17 @@ def _check_health(trainer: ClassificationTrainer, sample: Sequence[Example]) -> 
     return health(results, scores)
 
 
-def _tune(trainer: ClassificationTrainer, corpus: Corpus) -> dict[str, float]:
+def _tune(run: Run, trainer: ClassificationTrainer) -> dict[str, float]:
     """Every process tunes on all rows, and so gets the same values."""
-    report = tune_pipeline(_pipeline(trainer), corpus.examples, trainer.args.per_device_eval_batch_size)
+    rows, batch_size = run.corpora["eval"].examples, trainer.args.per_device_eval_batch_size
+    report = tune_pipeline(_pipeline(trainer), rows, batch_size, keep_temperature=_trusts_folds(run))
     return {f"tuned_{name}": pair["after"] for name, pair in report["scores"].items() if pair["after"] is not None}
 
 
 def _score_held_out(run: Run, trainer: ClassificationTrainer, tune: bool) -> dict[str, float]:
     with trainer.caching_leaves() if tune else nullcontext():
         metrics = trainer.evaluate()  # before tuning, after which these rows are no longer held out
-        metrics |= _tune(trainer, run.corpora["eval"]) if tune else {}
+        metrics |= _tune(run, trainer) if tune else {}
     if "train" not in run.corpora or run.only_described:
         return metrics
     line, baseline = beside_baseline(run.corpora, run.task, metrics, run.unread)
