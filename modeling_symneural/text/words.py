@@ -1,6 +1,6 @@
 """Find words in token ids alone, so that a model takes a stock tokenizer's output as it is.
 
-Each entry of the vocabulary has one of six kinds. The table of kinds is worked out once from the tokenizer and
+Each entry of the vocabulary has one of seven kinds. The table of kinds is worked out once from the tokenizer and
 travels, compressed, in the model's config. In a script without spaces, each piece that starts with a letter is a word.
 """
 
@@ -25,8 +25,10 @@ CONTINUE = 2  # joins the word before it
 ALONE = 3  # punctuation and ideographs: starts a word, and so does the next token
 JOINER = 4  # a mark with no space before it: part of the word in "don't" or "e-mail", and otherwise ALONE
 BREAK = 5  # an empty line, or the line break before a list item: as SKIP, and the next word starts a sentence
+INNER = 6  # a mark that the tokenizer found inside a word, as in "web-based" or "3.5": the next token continues it
 
 BREAK_TOKEN = "⟦break⟧"
+INNER_TOKENS = {f"⟦{mark}⟧": mark for mark in "-.,:"}
 
 Word = tuple[int, ...]  # its token ids
 
@@ -64,6 +66,8 @@ def _kind_of_added(token: str) -> int:
     """The kind of a token that is found in the text as it stands: a word, an emoji, or ModernBERT's runs of spaces."""
     if token == BREAK_TOKEN:
         return BREAK
+    if token in INNER_TOKENS:
+        return INNER
     if token.isspace():
         return SKIP
     return START if token[-1].isascii() or token[-1].isalnum() else ALONE
@@ -165,7 +169,8 @@ def _leaf_tokens(kinds: list[int]) -> Iterator[tuple[int, bool, bool]]:
         if kind == BREAK:
             broken = True
         elif kind != SKIP:
-            yield position, kind != CONTINUE or before not in (START, CONTINUE), broken
+            continues = before == INNER or (kind in (CONTINUE, INNER) and before in (START, CONTINUE))
+            yield position, not continues, broken
             broken = False
         before = kind
 

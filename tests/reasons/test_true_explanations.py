@@ -89,6 +89,6 @@ def test_embeddings_in_place_of_ids_give_the_same_logits_and_a_gradient_for_each
 
 
 def test_a_byte_level_vocabulary_writes_a_first_word_as_any_other():
-    tokenizer = everyday_tokenizer(make_tokenizer("byte_level"), spaced=True)
+    tokenizer = everyday_tokenizer(make_tokenizer("byte_level"), for_phrases=True)
     alone, later = tokenizer("a jazz", return_offsets_mapping=True), tokenizer("now a jazz")["input_ids"]
     assert alone["input_ids"][1:] == later[1 - len(alone["input_ids"]) :] and alone["offset_mapping"][1] == (0, 1)

@@ -27,7 +27,7 @@ from modeling_symneural.backbones.leaf_batch import find_batch
 from modeling_symneural.pipeline.explanation import character_span
 from modeling_symneural.text.readability import is_readable
 from modeling_symneural.text.tokenizing import Item, tokenize
-from modeling_symneural.text.words import BREAK_TOKEN
+from modeling_symneural.text.words import BREAK_TOKEN, INNER_TOKENS
 from symneural.data import InputError
 from symneural.inference import load_pipeline
 from symneural.training.models.building import build_classifier
@@ -101,7 +101,8 @@ def reader(request, tmp_path_factory):
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(st.text(string.ascii_letters + string.digits + " \t" + re.sub(r"[`<\[]", "", string.punctuation), max_size=40))
 def test_a_line_of_ascii_has_the_encoders_own_tokens(reader, text):
-    assert reader.ids(text) == reader.source(text).input_ids
+    tokens = reader.tokenizer.convert_ids_to_tokens(reader.ids(text))
+    assert [INNER_TOKENS.get(token, token) for token in tokens] == reader.source(text).tokens()
 
 
 def test_an_emoji_is_a_word_with_or_without_spaces(reader):
@@ -156,7 +157,8 @@ def test_a_link_is_one_word_whatever_it_says(reader, link):
 
 @pytest.mark.parametrize("text", ["awww.so cute", "node.js/react", "and/or", "me@www.a.org", "http:// is a scheme"])
 def test_what_only_resembles_a_link_is_read_as_before(reader, text):
-    assert reader.ids(text) == reader.source(text).input_ids
+    tokens = reader.tokenizer.convert_ids_to_tokens(reader.ids(text))
+    assert [INNER_TOKENS.get(token, token) for token in tokens] == reader.source(text).tokens()
 
 
 @pytest.mark.parametrize(

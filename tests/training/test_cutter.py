@@ -118,6 +118,17 @@ def test_fine_tuning_leaves_the_trees_as_they_are(encoder_folder):
     assert [next(layer.parameters()).grad is not None for layer in layers] == [False, True, True]
 
 
+def test_a_word_with_a_mark_inside_is_never_cut(encoder_folder):
+    model, tokenizer = build(encoder_folder)
+    model.symneural.backbone.parser.output.bias.data[0] += 99
+    explain = pipeline("span-explanation", model=model.eval(), tokenizer=tokenizer, return_details=True)
+    words = ["play-some-jazz", "3.5", "1,000", "6:45", "a.m", "play", "jazz", "now", "please"]
+    found = explain("play-some-jazz 3.5 1,000 6:45 a.m. play - jazz now.please")["phrases"]
+    assert [phrase["text"] for phrase in found] == words
+    table = model.get_input_embeddings().weight
+    assert torch.equal(*(table[tokenizer(text)["input_ids"]] for text in ("play-jazz", "play - jazz")))
+
+
 def test_an_empty_line_is_always_a_cut(encoder_folder):
     model, tokenizer = build(encoder_folder)
     model.symneural.backbone.parser.output.bias.data[0] -= 99

@@ -9,7 +9,7 @@ from typing import Any
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
 from transformers import PreTrainedTokenizerFast
 
-from modeling_symneural.text.words import BREAK_TOKEN
+from modeling_symneural.text.words import BREAK_TOKEN, INNER_TOKENS
 
 from .emoji_meanings import emoji_words
 
@@ -34,6 +34,14 @@ _LINK_REST = rf"(?:{_IN_LINK}|(?<=[/=])[{_SPACELESS}]++|[(\[]{_IN_LINK}*+[)\]])+
 
 _LIST_ITEM = r"[•◦‣⁃▪●]|(?:[-*+–·]|\d{1,2}[.)]|\((?:\d{1,2}|[a-z])\)|[a-z]\))[ \t]"
 _BREAK = rf"(?<=\S)[ \t]*+(?:(?:\R[ \t]*+\R|\x{{2029}})\s*+(?=\S)|\R[ \t]*+(?={_LIST_ITEM}))"
+
+# WordPiece gives "web-based" the tokens of "web - based". A full stop between two words may end a sentence.
+_INSIDE_WORDS = {
+    "-": r"(?<=[\p{L}\d])-(?=[\p{L}\d])",
+    ".": r"(?<=\d)\.(?=\d)|(?<=\p{L})\.(?=\p{L}\.)",
+    ",": r"(?<=\d),(?=\d)",
+    ":": r"(?<=\d):(?=\d)",
+}
 
 
 def _replace(pattern: str, content: str) -> normalizers.Normalizer:
@@ -76,25 +84,28 @@ def _template(backend: Tokenizer, opening: Sequence[str]) -> processors.PostProc
     return processors.TemplateProcessing(single=templates[0], pair=templates[1], special_tokens=ids)
 
 
-def everyday_tokenizer(source: Any, opening: Sequence[str] = (), *, spaced: bool = False) -> Any:
+def everyday_tokenizer(source: Any, opening: Sequence[str] = (), *, for_phrases: bool = False) -> Any:
     """A copy of `source` with our rules and tokens. The special tokens `opening`, old or new, go before each text.
 
-    With `spaced`, a byte-level vocabulary writes a text's first word as it does the others, with a space before it.
+    With `for_phrases`, a word has the same tokens wherever it stands, and is never cut: a byte-level vocabulary puts a
+    space before a text's first word too, and WordPiece gets tokens of their own for the marks inside a word.
     The copy is of the generic class, since a model's own, such as `BertTokenizer`, drops a saved normalizer.
     """
     backend = Tokenizer.from_str(source.backend_tokenizer.to_str())
     backend.no_padding()
     backend.no_truncation()
-    backend.normalizer = normalizers.Sequence([step for step in (*_rules(), backend.normalizer) if step is not None])
     wordpiece = isinstance(backend.model, models.WordPiece)
+    inner = INNER_TOKENS if for_phrases and wordpiece else {}
+    rules = [*_rules(), *(_replace(_INSIDE_WORDS[mark], token) for token, mark in inner.items())]
+    backend.normalizer = normalizers.Sequence([step for step in (*rules, backend.normalizer) if step is not None])
     if wordpiece:  # one unknown symbol would make its whole word unknown
         steps = (backend.pre_tokenizer, pre_tokenizers.Split(Regex(_PICTURE), "isolated"))
         backend.pre_tokenizer = pre_tokenizers.Sequence([step for step in steps if step is not None])
     # Elsewhere a space is part of a token. An emoji takes those beside it, and so reads the same with or without them.
     strip = not wordpiece
-    backend.add_tokens([BREAK_TOKEN, AddedToken(LINK_TOKEN, lstrip=strip)])
+    backend.add_tokens([BREAK_TOKEN, AddedToken(LINK_TOKEN, lstrip=strip), *inner])
     backend.add_tokens([AddedToken(sign, lstrip=strip, rstrip=strip) for sign in _emoji()])
-    if spaced := spaced and isinstance(backend.pre_tokenizer, pre_tokenizers.ByteLevel):
+    if spaced := for_phrases and isinstance(backend.pre_tokenizer, pre_tokenizers.ByteLevel):
         backend.pre_tokenizer.add_prefix_space = True
     if opening or spaced:  # a byte-level post-processor would take the first letter for that space in the offsets
         backend.add_special_tokens(list(opening))

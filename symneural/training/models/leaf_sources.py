@@ -18,6 +18,7 @@ from modeling_symneural.backbones.configuration_backbone import BackboneConfig
 from modeling_symneural.reasons.configuration_phrase_reader import PhraseReaderConfig
 from modeling_symneural.structures.tensor_ops import norm
 from modeling_symneural.text.tokenizing import MAX_TOKENS
+from modeling_symneural.text.words import INNER_TOKENS
 
 from ...data import InputError
 from ...data.word_vectors import read_word_vectors
@@ -59,7 +60,7 @@ def load_encoder(name: str, layers: int | None, loaded: Any = None) -> Any:
         return AutoModel.from_pretrained(name, config=config, dtype=torch.float32)
 
 
-def _extend_vocabulary(encoder: Any, source: Any, prompt: str, spaced: bool) -> Any:
+def _extend_vocabulary(encoder: Any, source: Any, prompt: str, for_phrases: bool) -> Any:
     """The `everyday_tokenizer` of `source`. The encoder gets an embedding for each new token, made from old ones."""
 
     @cache
@@ -72,12 +73,12 @@ def _extend_vocabulary(encoder: Any, source: Any, prompt: str, spaced: bool) -> 
     # A decoder parks its attention on the first token, whose state is then huge and says nothing of the word.
     if source("a").sequence_ids()[0] is not None and (sink := source.bos_token or source.eos_token):
         opening.insert(0, sink)
-    tokenizer = everyday_tokenizer(source, opening, spaced=spaced)
+    tokenizer = everyday_tokenizer(source, opening, for_phrases=for_phrases)
 
     known, added = source.get_vocab(), tokenizer.get_added_vocab()
     size = max(max(added.values()) + 1, encoder.get_input_embeddings().num_embeddings)
     table = encoder.resize_token_embeddings(size, mean_resizing=False).weight.detach().numpy()
-    meanings = emoji_words() | {LINK_TOKEN: _LINK_WORDS}
+    meanings = emoji_words() | {LINK_TOKEN: _LINK_WORDS} | {token: {mark: 1.0} for token, mark in INNER_TOKENS.items()}
     for token in added.keys() - known.keys():
         if token in copies:
             table[added[token]] = table[copies[token]]

@@ -98,13 +98,14 @@ def _reasons(start: Start, train: Corpus, task: Task, why: str, flags: Mapping[s
     unused = (*(name for name in _ONLY_VALUES if name in flags), *unread_by_reasons(flags))
     exclusive = task.nothing_label is not None or (start.classifier is not None and start.config.at_most_one_label)
     settings: dict[str, Any] = {"objective": "reasons", "at_most_one_label": exclusive and not train.multi_label}
-    old_labels = start.config.label_names if start.classifier and start.config.gives_reasons else []
+    old = start.classifier  # one of format version 3 keeps its kind of head, whatever the labels
+    keeps_head = old and old.gives_reasons and (not old.reads_phrases or set(old.label_names) & set(task.labels))
     if not start.config.gives_reasons:
         settings |= {"evidence_scale": SymNeuralConfig().evidence_scale, "decoding": "consistent", "top_down_layers": 0}
     return Recipe(
         summary,
         settings,
-        fits_head=not set(old_labels) & set(task.labels),
+        fits_head=not keeps_head,
         tunes_encoder=start.config.backbone_config.contextual_leaves and not flags.get("freeze_leaf_encoder"),
         updates=_UPDATES_PER_ROOT_ROW * math.sqrt(len(train.examples)),
         epochs=(1, 30),

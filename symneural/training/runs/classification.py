@@ -246,7 +246,7 @@ def _train(run: Run, trainer: ClassificationTrainer, tune: bool) -> dict[str, fl
         say(run.args, _describe(run, trainer.model))
     kept = _lasting_familiarity(run, trainer.model)
     with trainer.caching_leaves():
-        fair = _fit_head(run, trainer) if run.recipe.fits_head and trainer.model.config.reads_phrases else None
+        fair = _fit_head(run, trainer) if run.recipe.fits_head else None
         metrics = trainer.fit(run.checkpoint)
         if fair and (not tune or _trusts_folds(run)) and "logit_temperature" not in run.settings:
             calibrate(trainer.model, trainer.train_dataset, fair, tuned_encoder=run.recipe.tunes_encoder)
