@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
-from huggingface_hub import ModelCard
-
 DATASET_ID = re.compile(r"(?:[\w-]+/)?[\w.-]+", re.ASCII)  # the Hub's pattern is JavaScript's
 
 
 def card_errors(content):
     """What the Hub's check of a card's metadata finds."""
+    from huggingface_hub import ModelCard  # not before a test has named the stub: the library reads its address once
+
     errors = []
     for model in ModelCard(content).data.to_dict().get("model-index", []):
         for result in model["results"]:

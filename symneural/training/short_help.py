@@ -6,15 +6,13 @@ import argparse
 _GROUPS = {
     "data": (
         "train_file", "validation_file", "validation_split", "test_file", "dataset_name", "text_column_names",
-        "text_column_name",
-        "label_column_name", "label_delimiter", "encoding", "nothing_label", "max_train_samples", "max_seq_length",
-        "streaming", "train_on_spans", "ignore", "ignore_pattern", "label_descriptions", "label_levels",
+        "text_column_name", "label_column_name", "label_delimiter", "encoding", "nothing_label", "max_train_samples",
+        "max_seq_length", "streaming", "train_on_spans", "ignore", "label_descriptions", "label_levels",
         "weight_column_name",
     ),
     "teacher": ("teacher", "unlabelled_file", "labels"),
     "model": (
-        "recipe", "unit", "phrases_file",
-        "model_name_or_path", "leaf_layers", "freeze_leaf_encoder", "head", "problem_type", "keep_labels",
+        "recipe", "unit", "model_name_or_path", "leaf_layers", "freeze_leaf_encoder", "head", "problem_type",
         "class_weights", "embeddings_from", "vocab_size", "config_overrides",
     ),
     "training": (

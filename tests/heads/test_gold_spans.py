@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from additive_cases import make, trees_with
 from brute_force import Case
-from test_additive import make, trees_with
 from tiny import classifier
 from transformers import BertTokenizer
 

@@ -18,6 +18,8 @@ from stub_hub import stub_hub
 
 with stub_hub() as hub:
     os.environ["HF_ENDPOINT"] = hub.url
+    from huggingface_hub.constants import ENDPOINT
+    assert ENDPOINT == hub.url
     from symneural.inference import load_pipeline
     from symneural.inference.resuming import model_identity
     from symneural.training import CLASSIFICATION_ARGUMENTS, parse_arguments

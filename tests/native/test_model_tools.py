@@ -211,7 +211,7 @@ def test_zero_layers_of_an_encoder_are_its_embeddings(tokenizer, inputs, tmp_pat
     source = AutoModel.from_config(AutoConfig.for_model(kind, vocab_size=len(tokenizer), **ENCODER, **tokens)).eval()
     source.save_pretrained(tmp_path / "source")
     tokenizer.save_pretrained(tmp_path / "source")
-    model, _ = build_classifier(str(tmp_path / "source"), ["a", "b", "c"], multi_label=True, leaf_layers=0)
+    model, _ = build_classifier(str(tmp_path / "source"), ["a", "b", "c"], multi_label=True, leaf_layers=0, unit="text")
     assert gradients(model, inputs)[0]
     model.save_pretrained(tmp_path / "saved")
     ids = tokenizer(["play some jazz"], return_tensors="pt").input_ids

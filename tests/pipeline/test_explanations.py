@@ -123,7 +123,9 @@ def test_span_f1_as_an_evaluate_metric(tmp_path):
 def test_reasons_have_cores_and_shares_and_every_label_has_a_span(variant, seed):
     kind, settings = VARIANTS[variant]
     tokenizer = make_tokenizer(kind)
-    explain = pipeline("span-explanation", model=classifier(tokenizer, seed=seed, **settings), tokenizer=tokenizer)
+    explain = pipeline(
+        "span-explanation", model=classifier(tokenizer, **settings | {"seed": seed}), tokenizer=tokenizer
+    )
     results = explain(TEXTS + ODD_TEXTS, return_tree=True, batch_size=4)
     assert any(span["text"] for result in results for span in result["spans"])
     for result in results:

@@ -21,7 +21,7 @@ from symneural.inference.least_sure import sureness
 from symneural.rendering.annotation_tools import label_studio_config, prodigy_task, task_file_parts
 from symneural.rendering.spans import drawn_spans
 
-TEXTS = ["🎷👩‍🎤 please play jazz now, thanks", "", "thanks\n\n 🌧 will it rain"]
+TEXTS = ["🎷👩‍🎤 please play jazz now, thanks", "", "for me\n\n 🌧 will it rain"]
 MOVED = "now, thanks"  # where the person puts the first text's first span
 QUICKLY = {"max_steps": 60, "learning_rate": 1e-2, "rehearse": False, "disable_tqdm": True}
 

@@ -95,7 +95,7 @@ def test_the_commands_report_has_gold_labels_pages_and_trees(browser, trained, c
     click(browser, "#mistakes")
     assert set(texts(browser, ".text")) == {rows[1]["text"]} and set(texts(browser, ".expected")) == {"expected: book"}
     assert {line[:15] for line in texts(browser, "article > .alternative")} == {"not given: book"}
-    assert set(texts(browser, "details:not(.tree-fold) > summary")) >= {"Other labels (1)", "Phrases (1)"}
+    assert set(texts(browser, "details:not(.tree-fold) > summary")) >= {"Other labels (1)", "Phrases (3)"}
     click(browser, "#clear")
     open_tree(browser)
     assert texts(browser, "svg .word") == rows[0]["text"].split() and len(find(browser, ".tree g")) == 7

@@ -101,8 +101,8 @@ def reader(request, tmp_path_factory):
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(st.text(string.ascii_letters + string.digits + " \t" + re.sub(r"[`<\[]", "", string.punctuation), max_size=40))
 def test_a_line_of_ascii_has_the_encoders_own_tokens(reader, text):
-    tokens = reader.tokenizer.convert_ids_to_tokens(reader.ids(text))
-    assert [INNER_TOKENS.get(token, token) for token in tokens] == reader.source(text).tokens()
+    tokens = [INNER_TOKENS.get(token, token) for token in reader.tokenizer.convert_ids_to_tokens(reader.ids(text))]
+    assert reader.tokenizer.convert_tokens_to_ids(tokens) == reader.source(text).input_ids
 
 
 def test_an_emoji_is_a_word_with_or_without_spaces(reader):
@@ -127,7 +127,7 @@ def test_a_symbol_that_is_no_emoji_leaves_its_word_known(reader):
 
 def test_an_emoji_starts_from_the_words_of_its_name(reader):
     table = reader.model.get_input_embeddings().weight
-    pieces = reader.source(" pizza", add_special_tokens=False).input_ids
+    pieces = reader.source(" pizza").input_ids[1:-1]
     torch.testing.assert_close(table[reader.tokenizer.convert_tokens_to_ids("🍕")], table[pieces].mean(0))
     assert table.isfinite().all()
 
@@ -157,8 +157,8 @@ def test_a_link_is_one_word_whatever_it_says(reader, link):
 
 @pytest.mark.parametrize("text", ["awww.so cute", "node.js/react", "and/or", "me@www.a.org", "http:// is a scheme"])
 def test_what_only_resembles_a_link_is_read_as_before(reader, text):
-    tokens = reader.tokenizer.convert_ids_to_tokens(reader.ids(text))
-    assert [INNER_TOKENS.get(token, token) for token in tokens] == reader.source(text).tokens()
+    tokens = [INNER_TOKENS.get(token, token) for token in reader.tokenizer.convert_ids_to_tokens(reader.ids(text))]
+    assert reader.tokenizer.convert_tokens_to_ids(tokens) == reader.source(text).input_ids
 
 
 @pytest.mark.parametrize(

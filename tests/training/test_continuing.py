@@ -55,7 +55,7 @@ def plan(tmp_path):
 def test_a_run_keeps_the_old_labels_or_warns(plan, trained, counts, flags, rehearses, warning):
     run, warned = plan(trained, counts, *flags)
     assert set(OLD) <= set(run.task.labels) or "--keep_labels" in flags
-    assert run.rehearse == rehearses and run.recipe.tunes_encoder <= (not rehearses)
+    assert run.rehearse == rehearses and not (rehearses and run.recipe.fits_head)
     assert warning in warned if warning else not warned
 
 
@@ -102,7 +102,7 @@ def test_rows_with_no_label_are_of_the_class_that_means_nothing(tmp_path):
     assert run.rehearse and run.settings.get("at_most_one_label", True)
 
 
-WRECKING = {"rehearse": False, "max_steps": 15, "learning_rate": 5e-2, "disable_tqdm": True}
+WRECKING = {"rehearse": False, "max_steps": 15, "learning_rate": 0.2, "disable_tqdm": True}
 
 
 def test_a_model_that_is_much_worse_on_held_out_rows_replaces_nothing(trained, tmp_path):
@@ -134,7 +134,7 @@ def test_a_label_is_added_from_texts_that_have_it_too(trained, capsys):
     snow = [{"text": f"{rng.choice(FILLERS)} 0 degrees {rng.choice(FILLERS)}", "labels": ["snow"]} for _ in range(150)]
     others, test = list(request_rows(400, seed=4)), list(new_requests(80, seed=3))
     texts = [row["text"] for row in others + snow[30:]]
-    flags = {"max_steps": 40, "learning_rate": 1e-2, "disable_tqdm": True}
+    flags = {"max_steps": 40, "learning_rate": 5e-2, "disable_tqdm": True}
     new = symneural.train(snow[:10], model_name_or_path=trained, unlabelled_data=texts, **flags)
     assert "seem to have a new label" in capsys.readouterr().err
     found = symneural.compare(

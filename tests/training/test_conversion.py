@@ -191,7 +191,7 @@ def test_a_failed_write_leaves_the_old_model(source, tmp_path, cli, cli_error, m
         raise OSError(errno.ENOSPC, "No space left on device", "tokenizer.json")
 
     cli("convert", source, tmp_path / "dest")
-    (tmp_path / "dest" / "config.json").write_text(old := '{"old": true}')
+    (tmp_path / "dest" / "config.json").write_text(old := '{"model_type": "fast_r2d2", "old": true}')
     monkeypatch.setattr("transformers.PreTrainedTokenizerBase.save_pretrained", disk_full)
     assert "Cannot write" in cli_error("convert", source, tmp_path / "dest", "--overwrite")
     assert (tmp_path / "dest" / "config.json").read_text() == old

@@ -169,7 +169,7 @@ def machines(tmp_path_factory):
 
 
 @pytest.fixture
-def default_batch(encoder_folder, tmp_path):
+def default_batch(encoder_folder, tmp_path, all_phrases):
     """The default recipe without its noise. The rows make a whole batch, and one that has no row for process 1."""
     rows = [{"text": row["text"], "labels": row["labels"]} for row in request_rows(33)]
     data, held_out = write_jsonl(tmp_path / "rows.jsonl", rows), write_jsonl(tmp_path / "new.jsonl", new_requests(20))

@@ -16,7 +16,7 @@ from modeling_symneural.pipeline.batching import BATCH_TOKENS, batches_by_length
 from modeling_symneural.reasons.evidence import label_logits, text_totals
 from modeling_symneural.reasons.phrase_head import INPUT_LENGTH
 
-from ...evaluation.calibration import fit_temperature
+from ...evaluation.calibration import PULL_TO_ONE, fit_temperature
 from ..loop.trainers import collate
 from ..runs.task import LabelledRows
 from .described_head import described_layer
@@ -125,7 +125,8 @@ def _held_out(config: Any, texts: _Texts, penalty: float) -> _Trial:
         held = texts.only(mask)
         logits = held.logits(config, _fit(config, texts.only(~mask), penalty))
         losses = losses + np.array([held.loss(config, logits / value).item() for value in temperatures])
-    return _Trial(losses.min(), temperatures[losses.argmin()], penalty, config.background_label)
+    best = (losses + PULL_TO_ONE * np.log(temperatures) ** 2).argmin()
+    return _Trial(losses.min(), temperatures[best], penalty, config.background_label)
 
 
 def _background_candidate(config: Any, texts: _Texts, fit: _Fit) -> str | None:

@@ -237,7 +237,8 @@ def _only_describe(run: Run, trainer: ClassificationTrainer) -> dict[str, float]
 
 def _trusts_folds(run: Run) -> bool:
     """Whether the held-out rows are so few that the folds of the head's fit give a better temperature."""
-    return run.recipe.fits_head and len(run.corpora["eval"].examples) < _ROWS_OF_A_TEMPERATURE
+    few = len(run.corpora["eval"].examples) < _ROWS_OF_A_TEMPERATURE
+    return few and run.recipe.fits_head and not run.data_args.tune
 
 
 def _train(run: Run, trainer: ClassificationTrainer, tune: bool) -> dict[str, float]:
