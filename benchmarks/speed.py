@@ -27,7 +27,7 @@ import torch
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 from modeling_symneural.backbones.backbone import read_batch
-from modeling_symneural.heads.head import Supervision
+from modeling_symneural.heads.supervision import Supervision
 from modeling_symneural.structures.chart import plan_charts
 from symneural.data import read_corpus
 from symneural.inference import load_pipeline

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from .backbones.latent_tree.modeling_latent_tree import LatentTreeModel
     from .classifier.configuration_symneural import SymNeuralConfig
     from .classifier.modeling_symneural import SymNeuralForSequenceClassification, SymNeuralModel
+    from .methods.reasons.configuration_phrase_reader import PhraseReaderConfig
+    from .methods.reasons.modeling_phrase_reader import PhraseReaderModel
     from .pipeline.pipeline_span_explanation import SpanExplanationPipeline
-    from .reasons.configuration_phrase_reader import PhraseReaderConfig
-    from .reasons.modeling_phrase_reader import PhraseReaderModel
 
 __version__ = "0.1.0"
 __all__ = [

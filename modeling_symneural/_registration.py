@@ -16,9 +16,9 @@ from .backbones.latent_tree.modeling_latent_tree import LatentTreeModel
 from .classifier.configuration_symneural import SymNeuralConfig
 from .classifier.modeling_symneural import SymNeuralForSequenceClassification, SymNeuralModel
 from .classifier.tokenization_symneural import SymNeuralTokenizer
+from .methods.reasons.configuration_phrase_reader import PhraseReaderConfig
+from .methods.reasons.modeling_phrase_reader import PhraseReaderModel
 from .pipeline.pipeline_span_explanation import TASK, SpanExplanationPipeline
-from .reasons.configuration_phrase_reader import PhraseReaderConfig
-from .reasons.modeling_phrase_reader import PhraseReaderModel
 
 for _config in (PhraseReaderConfig, FastR2D2Config, LatentTreeConfig, SymNeuralConfig):
     AutoConfig.register(_config.model_type, _config, exist_ok=True)

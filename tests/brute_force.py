@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 import numpy as np
 import torch
 
-from modeling_symneural.heads.yield_dp import NodeScores
+from modeling_symneural.label_trees.yield_dp import NodeScores
 from modeling_symneural.structures.chart import plan_charts, plan_trees
 from modeling_symneural.structures.log_space import segment_log_softmax
 

@@ -20,8 +20,8 @@ def test_the_numpy_parts_work_where_torch_is_not_installed():
     code = """
 import sys
 sys.modules["torch"] = sys.modules["transformers"] = None
-from modeling_symneural.heads import decoding
-from modeling_symneural.pipeline import explanation
+from modeling_symneural.label_trees import decoding
+from modeling_symneural.label_trees import explanation
 from modeling_symneural.structures.chart import plan_charts
 from modeling_symneural.text import tokenizing, words
 print(plan_charts([[0, 1]], 2).num_cells)

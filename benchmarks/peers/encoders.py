@@ -18,7 +18,7 @@ from symneural.data import Example
 from symneural.evaluation.scores import Span, label_scores, span_scores, word_spans
 from symneural.training import build_classifier
 from symneural.training.loop.trainers import collate
-from symneural.training.runs.task import LabelledRows
+from symneural.training.rows.labelled_rows import LabelledRows
 
 from ..common import LABEL_SCORES
 

@@ -18,7 +18,7 @@ from transformers import AutoModel, AutoTokenizer, set_seed
 
 from modeling_symneural.backbones.encoder_passes import length_blocks
 from symneural.data import Example
-from symneural.training.models.building import load_start
+from symneural.training.models.configuring import load_start
 from symneural.training.models.languages import for_language
 
 from .encoders import fit_plain, label_names, plain_encoder, scores_of_labels

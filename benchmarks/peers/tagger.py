@@ -17,7 +17,7 @@ from symneural.data import Example
 from symneural.evaluation.scores import Span, label_scores, span_scores
 from symneural.training import build_classifier
 from symneural.training.loop.trainers import collate
-from symneural.training.runs.task import LabelledRows
+from symneural.training.rows.labelled_rows import LabelledRows
 
 _STEPS, _BATCH_SIZE, _LEARNING_RATE = 900, 32, 3e-3
 

@@ -7,8 +7,6 @@ from transformers import AutoConfig
 from ..hub.checkpoint_base import PortableConfig
 from ..text.words import pack_kinds, token_kinds, unpack_kinds
 
-TRIVIAL_TREES = ("left", "right", "balanced", "random")
-
 
 class BackboneConfig(PortableConfig):
     """The settings of a backbone, as far as the classifier and the tools read them.
@@ -18,7 +16,6 @@ class BackboneConfig(PortableConfig):
     """
 
     keys_to_ignore_at_inference: ClassVar[list[str]] = ["node_spans", "last_hidden_state", "split_scores"]
-    phrasing = False
 
     @property
     def feature_size(self) -> int:

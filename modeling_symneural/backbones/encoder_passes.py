@@ -1,4 +1,4 @@
-"""Cut a batch into passes through an encoder: sentences, windows of long texts, and groups of similar length."""
+"""Cut a batch into passes through an encoder: windows of long texts, and groups of similar length."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -37,27 +37,9 @@ def _without_breaks(mask: np.ndarray, units: Units) -> np.ndarray:
     return mask
 
 
-def sentence_rows(mask: np.ndarray, sentences: Units) -> list[np.ndarray]:
-    """What the encoder reads of each sentence, as positions in the flattened input.
-
-    Each sentence is framed by what lies before its text's first word and after its last: the special tokens.
-    """
-    mask, width = _without_breaks(mask, sentences), mask.shape[1]
-    texts = [own.nonzero()[0] + row * width for row, own in enumerate(mask)]
-    if len(sentences.counts) == len(texts):
-        return texts
-    tokens = sentences.token_position
-    firsts = tokens[np.diff(sentences.row[sentences.token_unit], prepend=-1) > 0]
-    rows = []
-    for row, text in enumerate(texts):
-        own = firsts[slice(*np.searchsorted(firsts, [row * width, (row + 1) * width]))]
-        if len(own) < 2:
-            rows.append(text)
-            continue
-        last = tokens[np.searchsorted(tokens, (row + 1) * width) - 1]
-        before, *parts, after = np.split(text, np.searchsorted(text, [*own, last + 1]))
-        rows += [np.concatenate([before, part, after]) for part in parts]
-    return rows
+def text_rows(mask: np.ndarray, units: Units) -> list[np.ndarray]:
+    """What the encoder reads of each text, as positions in the flattened input."""
+    return [own.nonzero()[0] + row * mask.shape[1] for row, own in enumerate(_without_breaks(mask, units))]
 
 
 def similar_lengths(lengths: np.ndarray, most_padding: int = _PADDING_PER_PASS) -> list[np.ndarray]:

@@ -15,8 +15,8 @@ class BackboneHolder(PortableModel):
     _supports_flash_attn = _supports_flex_attn = True  # a leaf encoder refuses what it lacks
     # A tree's states go back and forth between a backbone's parts, which so must share a device.
     _no_split_modules = [
-        "SymNeuralModel", "FastR2D2Model", "LatentTreeModel", "YieldHead", "RootHead", "InstanceHead", "PairHead",
-        "PhraseReaderModel", "PhraseHead", "ReasonHead", "ConditionalHead", "AdditiveHead",
+        "SymNeuralModel", "FastR2D2Model", "LatentTreeModel", "PhraseReaderModel", "PhraseHead", "ValuesHead",
+        "PaperHead", "RootHead", "InstanceHead", "PairHead", "ReasonHead", "ConditionalHead", "AdditiveHead",
     ]  # fmt: skip
 
     def _backbone(self) -> Any:

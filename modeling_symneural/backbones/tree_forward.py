@@ -24,6 +24,7 @@ _PADDING = {
     "phrase_spans": -1,
     "phrase_evidence": 0,
     "phrase_vectors": 0,
+    "phrase_rules": 0,
     "word_spans": -1,
     "word_evidence": 0,
 }

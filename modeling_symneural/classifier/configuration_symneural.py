@@ -6,12 +6,12 @@ from typing import Any
 from ..backbones.configuration_backbone import BackboneConfig
 from ..backbones.fast_r2d2.configuration_fast_r2d2 import FastR2D2Config
 from ..backbones.latent_tree.configuration_latent_tree import LatentTreeConfig
-from ..heads.decoding import thresholds_by_label
-from ..heads.limits import MAX_PERMUTATION_LABELS
 from ..hub.checkpoint_base import PortableConfig
-from ..legacy.old_settings import add_old_settings
-from ..reasons.configuration_phrase_reader import PhraseReaderConfig
-from ..reasons.phrase_rules import rules_of
+from ..hub.old_formats import OLD_OBJECTIVES, migrate_classifier
+from ..label_trees.decoding import thresholds_by_label
+from ..methods.method_table import method_of
+from ..methods.reasons.configuration_phrase_reader import PhraseReaderConfig
+from ..methods.reasons.phrase_rules import rules_of
 from ..text.unread import Unread
 from .label_settings import LabelSettings
 from .tokenization_symneural import SymNeuralTokenizer
@@ -31,9 +31,9 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         pair_hidden_size: Width of the layer that reads a pair's features.
         separator_token_id: The token that the tokenizer puts after each text of a pair.
         top_down_layers: Layers of the top-down encoder; 0 leaves it out.
-        objective: "reasons" adds up phrases that are read alone; see `reasons.evidence`. The paper's losses are
+        objective: "reasons" adds up phrases that are read alone; see `methods.reasons`. The paper's losses are
             "paper" (Eq. 5), "full_permutation" (Eq. 8 and 9) and "grouped" (Eq. 8 over groups of gold labels); the
-            settings from `label_group_size` to `word_prior` are theirs. "conditional" is that of format version 2.
+            settings from `label_group_size` to `word_prior` are theirs.
         label_group_size: Labels in such a group. The loss is exact for rows with no more than this.
         exclusive: In training a gold label must occur at least once ("none"), by Eq. 3 ("paper"), or exactly once
             ("exact").
@@ -61,7 +61,7 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         target_precision: The share of right answers that tuning sets `unsure_threshold` for.
         unsure_threshold: The pipeline abstains as "unsure" if the likeliest set of labels is no more probable.
         label_levels: For labels in levels, their columns from the top down; see `text.label_paths`.
-        rules: What `symneural rules` wrote; see `reasons.phrase_rules`.
+        rules: What `symneural rules` wrote; see `phrase_rules`.
 
     Attributes:
         familiarity_shapes: The shapes of the model's `familiarity`, if it has one that fits its weights.
@@ -194,35 +194,17 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
     def uses_chart(self) -> bool:
         return self.chart_sum and self.head == "yield" and not self.gives_reasons and self.backbone_config.has_chart
 
-    def _check_reasons(self) -> None:
-        if not self.gives_reasons or self.top_down_layers:
-            raise ValueError("A phrase reader takes the head 'yield', the objective 'reasons' and no top-down layers.")
-        if not isinstance(self.evidence_scale, int | float) or not 0 < self.evidence_scale < math.inf:
-            raise ValueError(f"evidence_scale must be a number above 0, not {self.evidence_scale!r}.")
-        if self.background_label not in (None, *(() if self.multi_label else self.label_names)):
-            raise ValueError(f"background_label must be a single-label model's class, not {self.background_label!r}.")
-
     def check(self) -> None:
         """Raise a `ValueError` that names the first setting that makes no sense."""
         self._require("head", *HEADS)
-        self._require_at_least(1, "pair_hidden_size")
-        if self.sentence_pairs and self.head != "root":
-            raise ValueError(f"A pair of texts is classified from its two roots, so the head cannot be {self.head!r}.")
-        if self.head == "mil" and self.multi_label:
-            raise ValueError("The head 'mil' gives exactly one label. For multi-label data use 'mimll'.")
-        self._require("objective", "reasons", "grouped", "paper", "full_permutation", "conditional")
+        self._require("objective", "reasons", "grouped", "paper", "full_permutation", *OLD_OBJECTIVES)
         self._require("at_most_one_label", True, False)
-        if self.reads_phrases:
-            self._check_reasons()
-        elif self.objective in ("reasons", "conditional"):
-            add_old_settings(self)
-        self._require("label_group_size", *range(1, MAX_PERMUTATION_LABELS + 1))
-        self._require("exclusive", "none", "paper", "exact")
-        self._require("chart_sum", True, False)
+        migrate_classifier(self)
+        method_of(self).check(self)
         self._require("decoding", "consistent", "paper")
         self._require("problem_type", None, "single_label_classification", "multi_label_classification")
         self._require_at_least(0, "top_down_layers")
-        self._require_at_least(0.0, "length_prior", "word_prior", "self_supervised_weight", "threshold")
+        self._require_at_least(0.0, "self_supervised_weight", "threshold")
         if not 0 < self.threshold < 1:
             raise ValueError(f"threshold must lie between 0 and 1, not {self.threshold!r}.")
         if not isinstance(self.label_thresholds, dict | None):
@@ -230,8 +212,6 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         thresholds_by_label(self.label_names, self.label_thresholds or {})
         if not isinstance(self.logit_temperature, int | float) or not 0 < self.logit_temperature < math.inf:
             raise ValueError(f"logit_temperature must be a number above 0, not {self.logit_temperature!r}.")
-        if not isinstance(self.word_bonus, int | float) or not math.isfinite(self.word_bonus):
-            raise ValueError(f"word_bonus must be a number, not {self.word_bonus!r}.")
         self._require("read_html", True, False)
         Unread.of(self)
         rules_of(self)
@@ -240,8 +220,6 @@ class SymNeuralConfig(LabelSettings, PortableConfig):
         for name in ("target_precision", "unsure_threshold"):
             if (value := getattr(self, name)) is not None and not (isinstance(value, int | float) and 0 <= value <= 1):
                 raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}.")
-        if self.gives_reasons and self.decoding == "paper":
-            raise ValueError("The decoding 'paper' needs one of the paper's objectives, such as 'grouped'.")
         if self.top_down_layers:
             self.backbone_config.check_attention()
         if self.self_supervised_weight:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ..heads.decoding import chosen_labels, thresholds_by_label
+from ..hub.old_formats import old_method
+from ..label_trees.decoding import chosen_labels, thresholds_by_label
 from ..text.label_paths import parents_of
 
 
@@ -38,17 +39,13 @@ class LabelSettings:
         return self.backbone_config.model_type == "phrase_reader"
 
     @property
-    def reads_phrase_states(self) -> bool:
-        """The head for reasons has no use for a state that is only the mean of some words'."""
-        backbone = self.backbone_config
-        averaged = getattr(backbone, "composer", None) == "mean" and backbone.leaf_unit == "word"
-        return not (self.gives_reasons and averaged and not self.top_down_layers)
-
-    @property
-    def additive(self) -> bool:
-        """Whether the head is that of `legacy.additive_scores`."""
-        one_label = self.at_most_one_label or not self.multi_label
-        return self.head == "yield" and self.objective == "conditional" and one_label
+    def method(self) -> str:
+        """Its name in `method_table`."""
+        if self.reads_phrases or self.sentence_pairs:
+            return "reasons" if self.reads_phrases else "pairs"
+        if self.head != "yield":
+            return self.head
+        return old_method(self) or ("values" if self.objective == "grouped" else "paper")
 
     @property
     def needs_trees(self) -> bool:

@@ -1,1 +1,1 @@
-"""A head turns a backbone's trees into a loss and labels."""
+"""What the heads of all methods share: their interface, the labels, and the parts of their losses."""

@@ -17,13 +17,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from ..label_trees.yield_dp import NodeScores
 from ..structures.encoding import Encoding
 from ..structures.log_space import IMPOSSIBLE
-from .objectives import grouped_loss
-from .yield_dp import NodeScores
 
 PIECE_COST = 2.0  # nats for each node that covers only a part of a gold span
-_GROUP_SIZE = 4  # labels that are tracked together
 
 
 class CellMarks(NamedTuple):
@@ -143,15 +141,6 @@ def agreeing(scores: NodeScores, encoding: Encoding, marks: WordMarks) -> NodeSc
     own = scores.labels.gather(1, label.clamp(min=0)[:, None])[:, 0] - PIECE_COST * ~whole
     silent = torch.where(label >= 0, own, scores.silent.masked_fill(touches, IMPOSSIBLE))
     return replace(scores, labels=scores.labels.masked_fill(banned, IMPOSSIBLE), silent=silent)
-
-
-def disagreement(weights: NodeScores, encoding: Encoding, gold: np.ndarray, marks: WordMarks) -> Tensor:
-    """[batch]: -log of the share that agrees with the row's spans, of the weight of the trees that yield its labels."""
-    words = encoding.words[encoding.forest.roots]
-    size = min(max(int(gold.sum(1).max()), 1), _GROUP_SIZE)
-    agree = grouped_loss(agreeing(weights, encoding, marks), marks.open_labels, words, "none", size)
-    losses = agree - grouped_loss(weights, gold, words, "none", size)
-    return losses * torch.as_tensor(marks.placed | (marks.marked & marks.open_labels.any(1)), device=losses.device)
 
 
 def with_bonus(scores: NodeScores, bonus: np.ndarray) -> NodeScores:

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..label_trees.prediction import Prediction
 from ..structures.encoding import Encoding
-from .gold_spans import WordMarks
-from .prediction import Prediction
-from .prediction import without_empty_texts as without_empty_texts
-from .span_prior import WordCosts
+from .supervision import Supervision
 
 if TYPE_CHECKING:
     from ..classifier.configuration_symneural import SymNeuralConfig
@@ -24,26 +20,16 @@ if TYPE_CHECKING:
 Cells: TypeAlias = Tensor
 
 
-@dataclass(frozen=True)
-class Supervision:
-    """A batch's labels, and what only the yield head learns from."""
-
-    gold: np.ndarray  # [batch, num_labels], boolean
-    neutral: Tensor | None  # [batch]
-    prior_scale: float
-    word_costs: WordCosts | None
-    marks: WordMarks | None = None
-    probabilities: np.ndarray | None = None  # [batch, num_labels], a teacher's
-    unknown: np.ndarray | None = None  # [batch, num_labels], boolean: labels that take no part in the row's loss
-
-    @property
-    def wanted(self) -> np.ndarray:
-        """[batch, num_labels]: the probabilities that a cross-entropy aims at."""
-        return self.gold.astype(np.float64) if self.probabilities is None else self.probabilities
-
-
 class Head(nn.Module):
-    """Turns a backbone's trees into a loss and labels. `forward` does the work that the two share."""
+    """Turns a backbone's trees into a loss and labels. `forward` does the work that the two share.
+
+    Attributes:
+        layout: Heads with the same one can take over each other's weights, label by label.
+        has_priors: Whether the loss has the span priors.
+    """
+
+    layout: str | None = None
+    has_priors = False
 
     def forward(self, encoding: Encoding) -> Cells:
         raise NotImplementedError

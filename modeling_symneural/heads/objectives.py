@@ -1,23 +1,39 @@
-"""Training losses for gold label sets, built from the recursions of `yield_dp`. Each returns one loss for each row."""
+"""Training losses for gold label sets, most from the recursions of `yield_dp`. Each returns one loss for each row."""
 
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
+from ..label_trees.yield_dp import NodeScores, exact_groups, label_presence, nothing_outside
 from ..structures.log_space import IMPOSSIBLE
-from .limits import MAX_PERMUTATION_LABELS
-from .yield_dp import NodeScores, exact_groups, label_presence, nothing_outside
 
 
-def _group_labels(gold: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def group_labels(gold: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Cut each row's gold labels into groups of that row's size: [batch, groups, size], padded with -1."""
     row, label = np.nonzero(gold)
     group, place = np.divmod(np.cumsum(gold, axis=1)[row, label] - 1, sizes[row])
     groups = np.full((len(gold), group.max(initial=0) + 1, place.max(initial=0) + 1), -1)
     groups[row, group, place] = label
     return groups
+
+
+def plain_losses(logits: Tensor, gold: np.ndarray, independent: bool, unknown: np.ndarray | None = None) -> Tensor:
+    """[batch]: the cross-entropy of a softmax, or with `independent` labels that of a sigmoid for each.
+
+    Under a softmax, a row with no gold label has one of its `unknown` ones, so their sum is what counts.
+    """
+    targets = torch.as_tensor(gold, dtype=logits.dtype, device=logits.device)
+    if independent:
+        known = None if unknown is None else torch.as_tensor(~unknown).to(logits)
+        return F.binary_cross_entropy_with_logits(logits, targets, known, reduction="none").sum(1)
+    losses = F.cross_entropy(logits, targets, reduction="none")
+    if unknown is None or not (open_rows := unknown.any(1) & ~gold.any(1)).any():
+        return losses
+    some = logits.log_softmax(1).masked_fill(torch.as_tensor(~unknown, device=logits.device), IMPOSSIBLE).logsumexp(1)
+    return torch.where(torch.as_tensor(open_rows, device=logits.device), -some, losses)
 
 
 def neutral_loss(node_logits: Tensor, rows: np.ndarray) -> Tensor:
@@ -46,15 +62,6 @@ def leaving_open(scores: NodeScores, unknown: np.ndarray | None) -> NodeScores:
     return replace(scores, labels=scores.labels.masked_fill(is_open, IMPOSSIBLE), silent=silent)
 
 
-def paper_loss(scores: NodeScores, with_prior: NodeScores, gold: np.ndarray, exclusive: str) -> Tensor:
-    """Eq. 5, with the span prior in its last term. gold: [batch, num_labels], boolean."""
-    device = scores.labels.device
-    ids = torch.as_tensor(_group_labels(gold, np.ones(len(gold), dtype=np.int64))[..., 0], device=device)
-    chosen = ids.clamp(min=0)[torch.as_tensor(scores.forest.row, device=device)]
-    present = label_presence(scores, exclusive, chosen)[..., 1].masked_fill(ids < 0, 0)
-    return -present.sum(-1) - nothing_outside(with_prior, torch.as_tensor(gold, device=device))
-
-
 def grouped_loss(scores: NodeScores, gold: np.ndarray, words: np.ndarray, exclusive: str, group_size: int) -> Tensor:
     """Eq. 8 for a gold set of up to `group_size` labels.
 
@@ -63,20 +70,10 @@ def grouped_loss(scores: NodeScores, gold: np.ndarray, words: np.ndarray, exclus
 
     No tree gives a text more labels than it has words ([batch]). Such a row has one group for each label.
     """
-    groups = _group_labels(gold, np.where(gold.sum(1) > words, 1, group_size))
+    groups = group_labels(gold, np.where(gold.sum(1) > words, 1, group_size))
     log_probs = exact_groups(scores, groups, exclusive)
     if groups.shape[1] == 1:
         return -log_probs[:, 0]
     allowed = nothing_outside(scores, torch.as_tensor(gold, device=log_probs.device))
     used = torch.as_tensor(groups[..., 0] >= 0, device=log_probs.device)
     return -allowed - ((log_probs - allowed[:, None]) * used).sum(-1)
-
-
-def full_permutation_loss(scores: NodeScores, gold: np.ndarray, words: np.ndarray, exclusive: str) -> Tensor:
-    """Eq. 8 and 9 over the whole gold set."""
-    if (largest := gold.sum(1).max()) > MAX_PERMUTATION_LABELS:
-        raise ValueError(
-            f"A row has {largest} labels, and the full permutation takes at most {MAX_PERMUTATION_LABELS}: its cost "
-            'is exponential. Use objective="grouped".'
-        )
-    return grouped_loss(scores, gold, words, exclusive, MAX_PERMUTATION_LABELS)

@@ -37,8 +37,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from ..label_trees.yield_dp import NodeScores
 from ..structures.encoding import Encoding
-from .yield_dp import NodeScores
 
 _BREAK_EVEN = 0.75  # a word with less weight than this is drawn into spans, and one with more is kept out
 _SMOOTHING_ROWS = 3  # so that a word in one row cannot prove that row's label

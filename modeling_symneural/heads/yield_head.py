@@ -5,26 +5,37 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..label_trees.limits import MAX_PERMUTATION_LABELS
+from ..label_trees.prediction import span_bonus, without_empty_texts
+from ..label_trees.yield_dp import NodeScores, nothing_outside, single_label_logits
+from ..label_trees.yield_reading import node_scores, read_prediction, text_logits
 from ..structures.encoding import Encoding
 from ..structures.log_space import at_least_float32
 from ..structures.tensor_ops import gelu
-from .baseline_heads import plain_losses
 from .gold_spans import WordMarks, agreeing, with_bonus
-from .head import Cells, Head, Prediction, Supervision, read_on_host
-from .objectives import full_permutation_loss, grouped_loss, leaving_open, neutral_loss, paper_loss, presence_loss
-from .prediction import span_bonus, without_empty_texts
+from .head import Cells, Head, Prediction, read_on_host
+from .objectives import leaving_open, neutral_loss, plain_losses, presence_loss
 from .span_prior import with_rare_words_first, with_span_prior
-from .yield_dp import NodeScores, nothing_outside, single_label_logits
-from .yield_reading import node_scores, read_prediction, text_logits
+from .supervision import Supervision
 
 if TYPE_CHECKING:
     from ..classifier.configuration_symneural import SymNeuralConfig
 
 
 _FIRST_DESCENT = 0.95  # so high that the yield reaches the words from the first step
+
+
+def check_yield(config: SymNeuralConfig) -> None:
+    config._require("label_group_size", *range(1, MAX_PERMUTATION_LABELS + 1))
+    config._require("exclusive", "none", "paper", "exact")
+    config._require("chart_sum", True, False)
+    config._require_at_least(0.0, "length_prior", "word_prior")
+    if not isinstance(config.word_bonus, int | float) or not math.isfinite(config.word_bonus):
+        raise ValueError(f"word_bonus must be a number, not {config.word_bonus!r}.")
 
 
 class LabelOutput(nn.Linear):
@@ -55,6 +66,8 @@ def _with_spans(
 
 class YieldHead(Head):
     """Scores each node's labels, and reads the loss and the prediction off the yield of all label trees."""
+
+    layout, has_priors = "nodes", True
 
     def __init__(self, config: SymNeuralConfig) -> None:
         super().__init__()
@@ -90,6 +103,12 @@ class YieldHead(Head):
             return presence_loss(scores, target.wanted, target.unknown)
         return plain_losses(single_label_logits(scores), target.wanted, independent=False)
 
+    def yield_losses(
+        self, config: SymNeuralConfig, scores: NodeScores, with_prior: NodeScores, gold: np.ndarray, words: np.ndarray
+    ) -> Tensor:
+        """[batch]: the method's own loss, for the label sets `gold` of texts with so many `words`."""
+        raise NotImplementedError
+
     def row_losses(self, config: SymNeuralConfig, encoding: Encoding, cells: Cells, target: Supervision) -> Tensor:
         gold, words = target.gold, encoding.words[encoding.forest.roots]
         scores = node_scores(encoding, cells)
@@ -98,12 +117,7 @@ class YieldHead(Head):
         if target.marks is not None:
             with_prior, total = _with_spans(config, scores, with_prior, encoding, target.marks)
             gold = target.marks.open_labels
-        if config.objective == "paper":
-            losses = paper_loss(scores, with_prior, gold, config.exclusive)
-        elif config.objective == "full_permutation":
-            losses = full_permutation_loss(with_prior, gold, words, config.exclusive)
-        else:
-            losses = grouped_loss(with_prior, gold, words, config.exclusive, config.label_group_size)
+        losses = self.yield_losses(config, scores, with_prior, gold, words)
         losses = losses + total + self.label_losses(config, scores, target)
         if target.neutral is None:
             return losses

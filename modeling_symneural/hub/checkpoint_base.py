@@ -12,6 +12,7 @@ from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
 from .checkpoint_files import check_tokenizer_files, naming_damaged_weights, require_vocabulary, share_weights
 from .model_card import MARKER, write_card
+from .old_formats import old_code
 from .saved_code import save_code
 
 FORMAT_VERSION = 4
@@ -59,7 +60,7 @@ class PortableConfig(_SavesItsOwnCode, PreTrainedConfig):
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
         if not Path(save_directory).is_file():  # Transformers refuses that
             Path(save_directory).mkdir(parents=True, exist_ok=True)
-            save_code([self.remote_classes["AutoConfig"]], Path(save_directory))
+            save_code([self.remote_classes["AutoConfig"]], Path(save_directory), old_code(self))
         super().save_pretrained(save_directory, *args, **kwargs)
 
     def _require(self, name: str, *choices: Any) -> None:
@@ -115,7 +116,7 @@ class PortableModel(_SavesItsOwnCode, PreTrainedModel):
         writes = is_main_process and not folder.is_file()
         if writes:
             folder.mkdir(parents=True, exist_ok=True)
-            save_code(self.config.remote_classes.values(), folder)
+            save_code(self.config.remote_classes.values(), folder, old_code(self.config))
         super().save_pretrained(save_directory, is_main_process, *args, **kwargs)
         if writes:
             share_weights(folder)
@@ -124,7 +125,7 @@ class PortableModel(_SavesItsOwnCode, PreTrainedModel):
     def _upload_modified_files(self, working_dir: Any, repo_id: str, *args: Any, **kwargs: Any) -> Any:
         """The last step of a push, which by itself leaves out the tokenizer and writes a blank card."""
         # Once more, since `save_pretrained(push_to_hub=True)` uploads only the files that are newer than its start.
-        save_code(self.config.remote_classes.values(), Path(working_dir))
+        save_code(self.config.remote_classes.values(), Path(working_dir), old_code(self.config))
         complete_upload(self, Path(working_dir), kwargs.get("token"))
         return super()._upload_modified_files(working_dir, repo_id, *args, **kwargs)
 

@@ -1,7 +1,7 @@
 """Write the model code into a checkpoint. Transformers loads only flat folders, so the source is flattened."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -45,9 +45,9 @@ def saved_code_in(folder: Path) -> set[str]:
     return found
 
 
-def save_code(classes: Iterable[str], folder: Path) -> None:
-    """Write the files that these classes need. A class is named as in an `auto_map`: "module.Class"."""
-    needed = _needed_by(reference.partition(".")[0] for reference in classes)
+def save_code(classes: Iterable[str], folder: Path, also: Sequence[str] = ()) -> None:
+    """Write the files that these classes need, which are named as in an `auto_map`, and `also` those modules."""
+    needed = _needed_by([*(reference.partition(".")[0] for reference in classes), *also])
     others = {path.name for path in folder.glob("*.py")} - saved_code_in(folder)
     if taken := sorted(others & {f"{name}.py" for name in needed}):
         raise FileExistsError(f"The model's code would overwrite {', '.join(taken)} in {folder}. Use another folder.")
@@ -55,6 +55,6 @@ def save_code(classes: Iterable[str], folder: Path) -> None:
     for name in sorted(needed, key=lambda name: not name.startswith(_ENTRY_PREFIXES)):
         text = _flat_sources()[name]
         if name.startswith(_ENTRY_PREFIXES):
-            imported = sorted(_needed_by([name]) - {name})
+            imported = sorted(_needed_by([name, *also]) - {name})
             text += _DIRECT_IMPORTS + "".join(f"    from .{other} import __doc__\n" for other in imported)
         (folder / f"{name}.py").write_text(text, encoding="utf-8")

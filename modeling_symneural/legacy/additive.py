@@ -10,12 +10,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..heads.gold_spans import disagreement, with_bonus
-from ..heads.head import Supervision
-from ..heads.prediction import span_bonus
-from ..heads.yield_dp import NodeScores, single_label_logits
+from ..heads.gold_spans import with_bonus
+from ..heads.supervision import Supervision
+from ..label_trees.prediction import span_bonus
+from ..label_trees.yield_dp import NodeScores, single_label_logits
 from ..structures.encoding import Encoding
 from .additive_scores import span_scores, text_log_probs
+from .disagreement import disagreement
 
 if TYPE_CHECKING:
     from ..classifier.configuration_symneural import SymNeuralConfig

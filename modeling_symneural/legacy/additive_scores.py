@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..heads.prediction import NEVER, Prediction, span_bonus, without_empty_texts
-from ..heads.yield_dp import NodeScores, single_label_logits
-from ..heads.yield_reading import with_label_trees
+from ..label_trees.prediction import NEVER, Prediction, span_bonus, without_empty_texts
+from ..label_trees.yield_dp import NodeScores, single_label_logits
+from ..label_trees.yield_reading import with_label_trees
 from ..structures.arrays import Array, beside, library, like, log_softmax, logaddexp, logsumexp, padded, split
 from ..structures.encoding import Encoding
 from ..structures.log_space import IMPOSSIBLE, logsumexp_of_others

@@ -10,13 +10,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..heads.baseline_heads import plain_losses
-from ..heads.gold_spans import disagreement
-from ..heads.head import Cells, Head, Prediction, Supervision, read_on_host
-from ..heads.yield_dp import NodeScores
+from ..heads.head import Cells, Head, Prediction, read_on_host
+from ..heads.objectives import plain_losses
+from ..heads.supervision import Supervision
+from ..label_trees.yield_dp import NodeScores
 from ..structures.encoding import Encoding
 from ..structures.log_space import IMPOSSIBLE, at_least_float32
 from ..structures.tensor_ops import gelu, norm
+from .disagreement import disagreement
+from .phrase_parser import phrase_input_size
 from .reason_reading import read_reasons, reason_cells
 from .reason_weights import label_logits, log_yields, read_evidence, shown_weights
 
@@ -62,7 +64,7 @@ class LocalEvidence(nn.Module):
     def __init__(self, config: SymNeuralConfig) -> None:
         super().__init__()
         backbone = config.backbone_config
-        self.width = backbone.phrase_input_size
+        self.width = phrase_input_size(backbone)
         self.dropout = nn.Dropout(backbone.leaf_dropout_prob)
         self.projection = nn.Linear(self.width, backbone.hidden_size)
         self.dense = nn.Linear(backbone.hidden_size, backbone.hidden_size)
@@ -79,6 +81,8 @@ class ReasonHead(Head):
     local one. The local part also has to classify by itself. Without it, a fine-tuned encoder spreads the evidence
     over the whole sentence, and the spans are no longer the words that matter.
     """
+
+    layout = "words"
 
     def __init__(self, config: SymNeuralConfig) -> None:
         super().__init__()

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..heads.decoding import ScoredTree, best_label_tree, scored_trees
-from ..heads.prediction import NEVER, Prediction
+from ..label_trees.decoding import ScoredTree, best_label_tree, scored_trees
+from ..label_trees.prediction import NEVER, Prediction
 from ..structures.arrays import Array, beside, library, like, log_softmax, logsumexp, on_host, padded, softplus
 from ..structures.encoding import LOOSEST_GAP, Encoding
 from .reason_weights import label_logits, log_totals, log_yields, read_evidence, shown_weights

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..heads.prediction import NEVER, span_bonus
+from ..label_trees.prediction import NEVER, span_bonus
 from ..structures.arrays import (
     Array,
     beside,

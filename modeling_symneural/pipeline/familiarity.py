@@ -10,23 +10,12 @@ directions in which the texts of one label vary most. There are three signs of a
 `novelty` ranks their sum. Only the distance makes a text unfamiliar: an ordinary text may well lie between two labels.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..structures.arrays import segment_sum
-from ..structures.forest import Forest
-
 UNFAMILIAR_SHARE = 0.015  # of ordinary texts. They rank as more novel than all others.
 _TINY = 1e-9
-
-
-def text_vectors(forest: Forest, states: Any) -> Any:
-    """[batch, width], a tensor or an array. `states` begin with the leaves', or a leaf encoder's features."""
-    leaves = forest.num_leaves
-    if isinstance(states, np.ndarray):  # `segment_sum` is for short segments
-        return np.add.reduceat(states[:leaves], forest.start[forest.roots])
-    return segment_sum(states[:leaves], forest.row[:leaves], len(forest.roots))
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..label_trees.explanation import LabelTree, labels_not_given
+from ..label_trees.prediction import sigmoid, softmax
+from ..label_trees.tree_reading import TreeReading
+from ..methods.reasons.phrase_results import phrase_results
 from ..text.ignoring import Shortened
 from ..text.label_paths import SEPARATOR, ancestors, lies_under
 from ..text.tokenizing import Item
-from .explanation import NONTERMINAL, TERMINAL, LabelTree, labels_not_given
 from .familiarity import Familiarity, entropy
-from .phrase_results import phrase_results
 
 Threshold = float | dict[str, float] | None
 
@@ -26,19 +28,9 @@ class Row(NamedTuple):
     readable: bool
 
 
-def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    smaller = np.exp(-np.abs(logits))  # it cannot overflow
-    return np.where(logits > 0, 1, smaller) / (1 + smaller)
-
-
-def _softmax(logits: np.ndarray) -> np.ndarray:
-    weights = np.exp(logits - logits.max(-1, keepdims=True))
-    return weights / weights.sum(-1, keepdims=True)
-
-
 def label_scores(config: Any, logits: np.ndarray) -> np.ndarray:
     """[batch, num_labels]: each label's probability."""
-    return _sigmoid(logits) if config.multi_label else _softmax(logits)
+    return sigmoid(logits) if config.multi_label else softmax(logits)
 
 
 def sureness(probabilities: Collection[float], multi_label: bool) -> float:
@@ -72,31 +64,6 @@ def trust(config: Any, outputs: dict[str, Any], familiarity: Familiarity | None)
     return fields
 
 
-def _label_trees(config: Any, outputs: dict[str, Any]) -> list[LabelTree]:
-    names, multi_label = [*config.label_names, TERMINAL, NONTERMINAL], config.multi_label
-    subtree, nodes = outputs["subtree_logits"], outputs["whole_words"]
-    if (own := outputs.get("node_posteriors")) is None:
-        own = (_sigmoid if config.independent_labels else _softmax)(outputs["node_logits"])
-    subtree = _sigmoid(subtree) if multi_label else np.exp(subtree, dtype=np.float64)
-    parts = [outputs["node_spans"], own, subtree, outputs["node_labels"]]
-    given = config.chosen_labels(outputs["logits"]) if "node_evidence" in outputs else None
-    trees = []
-    for row, (_, read, offsets, _, _) in enumerate(outputs["rows"]):
-        tokens, probabilities, yields, decoded = (part[row, nodes[row]] for part in parts)
-        if "label_nodes" in outputs:
-            places = enumerate(outputs["label_nodes"][row].tolist())
-            stops = sorted((int(nodes[row, :node].sum()), label) for label, node in places if node >= 0)
-        else:
-            stops = [stop for stop in enumerate(decoded.tolist()) if 0 <= stop[1] < len(names) - 2]
-        tree = LabelTree(
-            read.text, offsets, names, tokens.tolist(), probabilities, yields, decoded, stops, not multi_label
-        )
-        if given is not None:
-            tree = tree.with_evidence(outputs["node_evidence"][row, nodes[row]], given[row])
-        trees.append(tree.in_written_words())
-    return trees
-
-
 def _tree_result(tree: LabelTree, scores: np.ndarray, top_k: int | None, details: bool) -> dict[str, Any]:
     result = {"labels": tree.labels(scores, details=details), "spans": tree.spans(details=details)}
     return result if top_k == 0 else result | {"alternatives": tree.alternatives(scores, top_k)}
@@ -117,7 +84,7 @@ def text_results(
     config: Any, outputs: dict[str, Any], top_k: int | None, *, trees: bool, details: bool
 ) -> list[dict[str, Any]]:
     scores = label_scores(config, outputs["logits"])
-    label_trees = _label_trees(config, outputs) if "node_spans" in outputs else []
+    label_trees = TreeReading.of(config).label_trees(outputs) if "node_spans" in outputs else []
     if config.reads_phrases:
         found = phrase_results(config, outputs, scores, top_k, label_trees if details else None)
     else:

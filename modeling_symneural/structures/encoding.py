@@ -30,9 +30,10 @@ class Encoding:
     log_weights: Tensor | None = None  # [candidates] of a chart, summing to one in each cell
     bottom_up: Tensor | None = None  # [cells, hidden], where `states` are top-down
     features: Tensor | None = None  # [leaves, width], a leaf encoder's own states
-    weak_edges: np.ndarray | None = None  # [cells], with `phrasing`: its ends that are function words or marks
-    crosses_sentences: np.ndarray | None = None  # [cells], with `phrasing`
     whole_words: Any = None  # [cells], an array: whether it neither begins nor ends inside a word
+    # Only from the backbone of an old checkpoint:
+    weak_edges: np.ndarray | None = None  # [cells], its ends that are function words or marks
+    crosses_sentences: np.ndarray | None = None  # [cells]
     gaps: Tensor | None = None  # [leaves], a phrase parser's score for the gap before each
 
     @property

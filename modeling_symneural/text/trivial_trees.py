@@ -15,6 +15,9 @@ def gap_scores(kind: str, gaps: int, seed: int = 0) -> np.ndarray:
     return {"left": position, "right": -position, "balanced": position & -position}[kind]
 
 
+TRIVIAL_TREES = ("left", "right", "balanced", "random")
+
+
 def trivial_scores(kind: str, units: Units, input_ids: np.ndarray) -> np.ndarray:
     """[batch, gaps]. A random tree is seeded by its text, so it is the same in any batch."""
     scores = np.zeros((len(units.counts), units.counts.max() - 1))

@@ -14,8 +14,8 @@ from modeling_symneural.text.written_words import WrittenWords
 from ..data import InputError
 from ..inference import progress
 from ..inference.loading import without_loading_bars
+from ..loading import load_tokenizer
 from ..training.models.leaf_sources import load_encoder
-from ..training.models.loading import load_tokenizer
 from ..training.models.presets import load_preset
 
 _MOST_TOKENS = 256  # of each text

@@ -21,7 +21,7 @@ def _load_for_parsing(name: str, device: str | None, from_chart: bool) -> tuple[
     from modeling_symneural.classifier.modeling_symneural import BACKBONES
     from modeling_symneural.pipeline.devices import choose_device
 
-    from ..training.models.loading import load_config, load_tokenizer
+    from ..loading import load_config, load_tokenizer
 
     if is_export(name):
         raise InputError(f"{name} is an export. Name its checkpoint, or see its trees with `explain --tree`.")

@@ -6,8 +6,9 @@ from .errors import InputError
 from .example import Example
 from .options import ModelReadOptions, ReadOptions, for_model
 from .quoted_replies import quotes_a_message, quotes_note
+from .spans import REJECTED, holds_spans
 from .tables import Row, Table, listed, name_key
-from .titles import PARAGRAPH_BREAK, has_offsets, joined, mostly_repeats, title_column
+from .titles import PARAGRAPH_BREAK, joined, mostly_repeats, title_column
 
 # In each group the first name wins; two names of a later group are ambiguous.
 TEXT_NAMES = (
@@ -32,6 +33,13 @@ USUAL_NAMES = frozenset(name for group in TEXT_NAMES + LABEL_NAMES + PAIR_NAMES 
 _USUAL_TEXT_NAMES = frozenset(name for group in TEXT_NAMES + PAIR_NAMES for name in group)
 _BODY_NAMES = ("description", "abstract", "selftext")  # texts only beside a title
 _TEXT_TO_LABEL_WORDS = 2  # of two nameless columns, the text is the one with at least this many times the words
+
+
+def _has_offsets(table: Table) -> bool:
+    """Whether the rows may have gold spans, whose offsets a title or another delimiter would shift."""
+    if table.answers or table.file_address or {"spans", "entities", REJECTED} & set(map(name_key, table.columns)):
+        return True
+    return any(holds_spans(cell) for row in table.head() for cell in row.values())
 
 
 def split_names(flag: str | None) -> list[str]:
@@ -121,7 +129,7 @@ def _unnamed_columns(table: Table, options: ModelReadOptions) -> list[str]:
     paired = options.sentence_pairs or tuple(map(name_key, found)) in PAIR_NAMES
     if not paired and len(found) == 1 and (title := title_column(table, found[0], [*found, *labels])):
         settled = remembered or options.model_columns == [] or options.tree_column_name
-        if settled or has_offsets(table) or mostly_repeats(table, title):
+        if settled or _has_offsets(table) or mostly_repeats(table, title):
             table.notes.append(f"The column {title!r} was not read as text (see --text_column_names).")
         else:
             found = [title, *found]
@@ -136,7 +144,7 @@ class TextReader:
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table, self.options = table, (options := for_model(options))
         self.columns = (_text_columns if options.text_column_names else _unnamed_columns)(table, options)
-        spelled = len(self.columns) > 1 and (options.tree_column_name or has_offsets(table))
+        spelled = len(self.columns) > 1 and (options.tree_column_name or _has_offsets(table))
         delimiters = (options.text_column_delimiter, " " if spelled else options.model_delimiter, PARAGRAPH_BREAK)
         self.delimiter = next(delimiter for delimiter in delimiters if delimiter is not None)
         if twice := [name for name in self.columns if name in table.groups]:

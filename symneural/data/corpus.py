@@ -10,10 +10,10 @@ from .example import Example
 from .labelling import gold
 from .labelling.label_columns import unused_labels_note
 from .labelling.labels import common_spellings, label_name, sort_labels
-from .labelling.spans import REJECTED, Span, contradicts, gold_spans
 from .labelling.unknown_labels import unknown_labels
 from .offsets import CHARACTERS
 from .options import ReadOptions, for_model
+from .spans import REJECTED, Span, contradicts, gold_spans
 from .tables import Row, Table, listed, name_key
 from .titles import PARAGRAPH_BREAK
 from .weights import weighted

@@ -2,18 +2,10 @@
 
 from collections.abc import Sequence
 
-from .labelling.spans import REJECTED, holds_spans
 from .tables import Table, name_key
 
 TITLE_NAMES = ("title", "subject", "summary", "headline")
 PARAGRAPH_BREAK = "\n\n"  # no phrase reaches across it
-
-
-def has_offsets(table: Table) -> bool:
-    """Whether the rows may have gold spans, whose offsets a title or another delimiter would shift."""
-    if table.answers or table.file_address or {"spans", "entities", REJECTED} & set(map(name_key, table.columns)):
-        return True
-    return any(holds_spans(cell) for row in table.head() for cell in row.values())
 
 
 def title_column(table: Table, text_column: str, taken: Sequence[str] = ()) -> str | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import expit, logit
 
-from modeling_symneural.heads.decoding import chosen_labels
+from modeling_symneural.label_trees.decoding import chosen_labels
 from modeling_symneural.pipeline.results import label_scores as label_probabilities
 from modeling_symneural.pipeline.results import sureness
 

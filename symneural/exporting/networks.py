@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from modeling_symneural.backbones.recurrent import over_rows
+from modeling_symneural.text.trivial_trees import TRIVIAL_TREES
 
 from ..data import InputError
 
@@ -65,19 +65,6 @@ def _padded_rows(width: int) -> Callable[[int, int], tuple[Tensor, ...]]:
     )
 
 
-def _parser(parser: Any) -> Part:
-    def scores(inputs: Tensor, mirror: Tensor) -> Tensor:
-        return parser.score_gaps(*over_rows(parser.rightward, parser.leftward, inputs, mirror))
-
-    return Part(scores, _padded_rows(parser.rightward[0].input_size))
-
-
-def _phrase_parser(parser: Any, config: Any) -> Part:
-    """It takes all tapped layers, and reads the lowest."""
-    width = config.feature_size or parser.input_size
-    return Part(lambda inputs, mirror: parser.score_rows(inputs[..., : parser.input_size], mirror), _padded_rows(width))
-
-
 def networks_of(model: Any) -> dict[str, Part]:
     """Those that this classifier has, by the names that `ExportedClassifier` knows."""
     backbone, top_down, head = model.symneural.backbone, model.symneural.top_down, model.head
@@ -90,22 +77,15 @@ def networks_of(model: Any) -> dict[str, Part]:
         }
     state, features = (config.hidden_size,), (config.feature_size,)
 
-    def word_scores(inputs: Tensor) -> Tensor:
-        return head.score_states(leaves.project(inputs)) + head.score_features(inputs)
-
     parts = {"head": Part(head.score_states, _states(state))}
     if config.leaf_encoder_config is None:
         parts["embedding"] = _table(leaves.embedding)
-    elif model.config.reads_phrase_states or config.parser == "lstm":
+    else:
         parts |= {"encoder": _encoder(leaves), "projection": Part(leaves.project, _states(features))}
-        if getattr(head, "linear", None) is not None:
-            parts["evidence"] = Part(getattr(head, "score_features", head.linear), _states(features))
-    else:  # only the head reads the leaves, so it can take the encoder's states in one call
-        parts = {"encoder": _encoder(leaves), "head": Part(word_scores, _states(features), large=True)}
-    if config.parser in ("lstm", "phrases"):
-        parts["parser"] = (
-            _parser(backbone.parser) if config.parser == "lstm" else _phrase_parser(backbone.parser, config)
-        )
+        if hasattr(head, "score_features"):
+            parts["evidence"] = Part(head.score_features, _states(features))
+    if config.parser not in TRIVIAL_TREES:
+        parts["parser"] = Part(backbone.parser.score_rows, _padded_rows(backbone.parser.input_width))
         if backbone.parser.embedding is not None:
             parts["parser_embedding"] = _table(backbone.parser.embedding)
     if config.composer == "transformer":

@@ -61,7 +61,7 @@ def _load_export(name: str, device: str | None, options: dict[str, Any]) -> Any:
 def _load_checkpoint(name: str, device: str | None, options: dict[str, Any]) -> "SpanExplanationPipeline":
     from modeling_symneural import SpanExplanationPipeline, SymNeuralConfig, SymNeuralForSequenceClassification
 
-    from ..training.models.loading import load_config, load_tokenizer
+    from ..loading import load_config, load_tokenizer
 
     if not isinstance(load_config(name), SymNeuralConfig):
         raise InputError(f"{name} is not a symneural classifier. Train one from it with `symneural train`.")

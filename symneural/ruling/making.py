@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from modeling_symneural.reasons.cutting import LONGEST, find_words
-from modeling_symneural.reasons.marks import DROPPED_AT_END, DROPPED_AT_START, WORD
-from modeling_symneural.reasons.phrase_rules import NEGATED, Rule, contradict, means_nothing, rules_of, spelled
+from modeling_symneural.methods.reasons.cutting import LONGEST, find_words
+from modeling_symneural.methods.reasons.marks import DROPPED_AT_END, DROPPED_AT_START, WORD
+from modeling_symneural.methods.reasons.phrase_rules import NEGATED, Rule, contradict, means_nothing, rules_of, spelled
 from modeling_symneural.text.ignoring import Shortened
 from modeling_symneural.text.tokenizing import Item, tokenize
 from modeling_symneural.text.unread import Unread

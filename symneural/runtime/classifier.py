@@ -1,30 +1,26 @@
 """The classifier's pass with exported networks. All that lies between them is the model code's own."""
 
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from modeling_symneural.backbones.encoder_passes import leaf_tokens, plan_passes, sentence_rows
-from modeling_symneural.backbones.leaf_batch import Batch, find_batch, pool, ranked, span_means
+from modeling_symneural.backbones.encoder_passes import leaf_tokens, plan_passes
+from modeling_symneural.backbones.fast_r2d2.parsing import parse_batch
+from modeling_symneural.backbones.leaf_batch import Batch, find_batch, pool, span_means
 from modeling_symneural.classifier.label_settings import LabelSettings
-from modeling_symneural.heads.decoding import UNVISITED
-from modeling_symneural.heads.prediction import Prediction
-from modeling_symneural.heads.yield_reading import read_prediction
-from modeling_symneural.legacy.additive_scores import conditional_cells, read_additive
-from modeling_symneural.legacy.reason_reading import read_reasons, reason_cells
-from modeling_symneural.pipeline.familiarity import Familiarity, text_vectors
-from modeling_symneural.reasons.cutting import cut_phrases, find_words
-from modeling_symneural.reasons.evidence import pooled_evidence
-from modeling_symneural.reasons.phrase_outputs import phrase_outputs, phrase_vectors
-from modeling_symneural.reasons.reading_alone import read_alone
-from modeling_symneural.structures.arrays import padded
-from modeling_symneural.structures.chart import plan_trees
-from modeling_symneural.structures.encoding import Encoding
+from modeling_symneural.hub.old_formats import migrate_backbone
+from modeling_symneural.label_trees.tree_reading import TreeReading, tree_outputs
+from modeling_symneural.methods.reasons.cutting import cut_phrases, find_words
+from modeling_symneural.methods.reasons.evidence import pooled_evidence
+from modeling_symneural.methods.reasons.phrase_outputs import phrase_outputs
+from modeling_symneural.methods.reasons.reading_alone import read_alone
+from modeling_symneural.pipeline.familiarity import Familiarity
 from modeling_symneural.structures.forest import Forest
 from modeling_symneural.structures.sweeps import sweep_down
+from modeling_symneural.text.words import Units
 
 from .folder import FAMILIARITY, PROBE, graph_file
 from .network import Network, int8_overflows
@@ -40,6 +36,7 @@ class ExportedConfig(LabelSettings):
         for name, value in values.items():
             setattr(self, name, value)
         self.backbone_config = SimpleNamespace(**values["backbone_config"])
+        migrate_backbone(self.backbone_config)
         self.id2label = {int(index): name for index, name in values["id2label"].items()}
         self.label2id = {name: index for index, name in self.id2label.items()}
         self.num_labels = len(self.id2label)
@@ -70,53 +67,29 @@ class ExportedClassifier:
         ids, used = input_ids.ravel()[index], (index >= 0).astype(np.int64)
         return np.concatenate([self._networks["encoder"](ids[block], used[block]) for block in passes])[place]
 
-    def _features(self, batch: Batch) -> np.ndarray:
-        rows = sentence_rows(batch.mask, batch.sentences)
-        return pool(self._encode(rows, batch.input_ids)[leaf_tokens(rows, batch.units)], batch.units)
+    def _leaves(self, batch: Batch) -> tuple[np.ndarray, np.ndarray | None]:
+        """Their states, and a leaf encoder's features."""
+        if "encoder" not in self._networks:
+            return self._embedded("embedding", batch), None
+        rows = batch.encoder_rows()
+        features = pool(self._encode(rows, batch.input_ids)[leaf_tokens(rows, batch.units)], batch.units)
+        project = self._networks.get("projection")  # or else it is part of the head
+        return features if project is None else project(features), features
 
-    def _read_phrases(
-        self, config: ExportedConfig, batch: Batch, given_splits: Any, tree: bool, vectors: bool
-    ) -> dict[str, Any]:
-        phrases = cut_phrases(config.backbone_config, batch, self._networks["cutter"], given_splits)
-        states = read_alone(config.backbone_config, phrases, self._encode)
-        evidence = pooled_evidence(config, states, self._networks["head"](states.tokens))
-        outputs = phrase_outputs(config, states, evidence, tree=tree)
-        if vectors:
-            outputs["phrase_vectors"] = phrase_vectors(states)
-        return outputs | {"logits": outputs["logits"] / config.logit_temperature, "text_vectors": states.text_vectors()}
-
-    def _split_scores(self, batch: Batch, leaves: np.ndarray, features: np.ndarray | None) -> np.ndarray:
-        phrases = self.config.backbone_config.parser == "phrases"
-        rows = batch.units if phrases else batch.sentences
+    def _parser(self, batch: Batch, inputs: np.ndarray, rows: Units) -> np.ndarray:
         if rows.longest == 1:  # there is no gap to score
-            scores = np.zeros((len(rows.counts), 0), dtype=np.float32)
-        else:
-            inputs = features if phrases else leaves
-            if "parser_embedding" in self._networks:
-                inputs = self._embedded("parser_embedding", batch)
-            assert inputs is not None
-            index, mirror = rows.padded_rows()
-            scores = self._networks["parser"](inputs[index], mirror)
-        return batch.phrase_scores(scores) if phrases else batch.text_scores(scores)
+            return np.zeros((len(rows.counts), 0), dtype=np.float32)
+        if "parser_embedding" in self._networks:
+            inputs = self._embedded("parser_embedding", batch)
+        index, mirror = rows.padded_rows()
+        return self._networks["parser"](inputs[index], mirror)
 
-    def _states(self, forest: Forest, leaves: np.ndarray) -> np.ndarray:
-        if not self.config.reads_phrase_states:
-            return leaves
+    def _compose(self, forest: Forest, leaves: np.ndarray) -> np.ndarray:
         compose, networks = self._networks.get("composer"), self._networks
         states = span_means(forest, leaves) if compose is None else forest.sweep(leaves, lambda x, *_: compose(x))
         if "top_down" not in networks:
             return states
         return sweep_down(forest, states, networks["top_down_roots"], networks["top_down"])
-
-    def _predict(self, config: ExportedConfig, tree: Encoding, features: np.ndarray | None) -> Prediction:
-        scores = self._networks["head"](tree.states)
-        evidence = self._networks["evidence"](features) if "evidence" in self._networks else None
-        if not config.gives_reasons:
-            read = read_additive if config.additive else read_prediction
-            return read(config, tree, conditional_cells(tree, scores, evidence))
-        if evidence is not None:
-            scores = scores + padded(evidence, 0, after=len(scores) - len(evidence))
-        return read_reasons(config, tree, reason_cells(tree, scores))
 
     def __call__(
         self,
@@ -128,35 +101,17 @@ class ExportedClassifier:
         output_phrase_vectors: bool = False,
     ) -> dict[str, np.ndarray]:
         """The fields of `SymNeuralClassifierOutput` that a pipeline reads."""
-        config, networks = self.config.with_threshold(threshold), self._networks
+        config, networks, mask = self.config.with_threshold(threshold), self._networks, attention_mask.astype(bool)
         config.check_trees(given_splits is not None)
+        backbone = config.backbone_config
         if config.reads_phrases:
-            batch = find_words(config.backbone_config, input_ids, attention_mask.astype(bool))
-            return self._read_phrases(config, batch, given_splits, output_tree, output_phrase_vectors)
-        batch = find_batch(config.backbone_config, input_ids, attention_mask.astype(bool))
-        features = self._features(batch) if "encoder" in networks else None
-        leaves = self._embedded("embedding", batch) if features is None else features
-        if "projection" in networks:  # or else it is part of the head
-            leaves = networks["projection"](leaves)
-        gaps = None
-        if given_splits is None and "parser" in networks:
-            scores = self._split_scores(batch, leaves, features)
-            ranks = ranked(scores, config.backbone_config.score_resolution)
-            gaps = batch.gaps_before(scores) if config.backbone_config.parser == "phrases" else None
-        else:
-            batch, ranks = batch.with_fixed_trees(config.backbone_config.parser, given_splits)
-        forest = plan_trees(batch.orders(ranks))
-        tree = replace(batch.encoding(forest, self._states(forest, leaves)), gaps=gaps)
-        found = self._predict(config, tree, features)
-        by_cell = {
-            "node_spans": (tree.spans, -1),
-            "whole_words": (tree.whole_words, False),
-            "node_logits": (found.node_logits, 0),
-            "node_labels": (found.node_labels, UNVISITED),
-            "subtree_logits": (found.subtree_logits, 0),
-            "node_posteriors": (found.node_posteriors, 0),
-            "node_evidence": (found.node_evidence, 0),
-        }
-        outputs = {name: forest.pad(values, fill) for name, (values, fill) in by_cell.items() if values is not None}
-        vectors = np.asarray(text_vectors(forest, tree.states if features is None else features))
-        return outputs | {"logits": found.logits / config.logit_temperature, "text_vectors": vectors}
+            phrases = cut_phrases(backbone, find_words(backbone, input_ids, mask), networks["cutter"], given_splits)
+            states = read_alone(backbone, phrases, self._encode)
+            evidence = pooled_evidence(config, states, networks["head"](states.tokens))
+            unwanted = () if output_phrase_vectors else ("phrase_vectors",)
+            return phrase_outputs(config, states, evidence, unwanted, tree=output_tree)
+        batch, reading = find_batch(backbone, input_ids, mask), TreeReading.of(config)
+        parse = parse_batch(backbone, batch, *self._leaves(batch), partial(self._parser, batch), given_splits)
+        tree = parse.tree(self._compose if reading.composes else None)
+        feature_scores = networks["evidence"](tree.features) if "evidence" in networks else None
+        return tree_outputs(config, tree, reading.predict(tree, networks["head"](tree.states), feature_scores))

@@ -7,7 +7,7 @@ from tiny import TEXTS, classifier
 from transformers import AutoModelForSequenceClassification, pipeline
 
 from modeling_symneural import SymNeuralConfig
-from modeling_symneural.heads.decoding import chosen_labels
+from modeling_symneural.label_trees.decoding import chosen_labels
 
 LONG_TEXTS = [text for text in TEXTS if len(text.split()) >= 3]  # a text has at most as many labels as words
 

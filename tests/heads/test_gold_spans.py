@@ -14,9 +14,9 @@ from transformers import BertTokenizer
 
 from modeling_symneural import SymNeuralConfig
 from modeling_symneural.heads.gold_spans import PIECE_COST, boundary_losses, mark_words
-from modeling_symneural.heads.head import Supervision
-from modeling_symneural.heads.yield_head import YieldHead
+from modeling_symneural.heads.supervision import Supervision
 from modeling_symneural.legacy.conditional_heads import AdditiveHead
+from modeling_symneural.methods.method_table import method_of
 from modeling_symneural.structures.chart import plan_trees
 from modeling_symneural.structures.encoding import Encoding
 
@@ -73,7 +73,7 @@ def test_the_likelihood_counts_the_label_trees_that_agree(seed, chart, exclusive
     case = Case(seed, chart, lengths=[row[0] for row in ROWS])
     encoding = encoding_of(case.forest, case.scores().log_weights)
     config, target = SymNeuralConfig(exclusive=exclusive, word_bonus=bonus, **MULTI), supervision(encoding, ROWS)
-    losses = YieldHead(config).row_losses(config, encoding, case.logits, target)
+    losses = method_of(config).head(config).row_losses(config, encoding, case.logits, target)
     for row, (_, labels, gold, rejected) in enumerate(ROWS):
         agreeing = total = 0.0
         for weight, stops in case.outcomes(row):
@@ -122,7 +122,7 @@ def test_spans_that_no_label_tree_can_have_give_way():
     target, config = supervision(encoding, rows), SymNeuralConfig(**MULTI)
     assert target.marks.label.tolist() == [0, 1, 0, 0, 0, 0, -1, -1]
     assert target.marks.open_labels.tolist() == [[False] * 3, [False] * 3, [True, True, False]]
-    assert YieldHead(config).row_losses(config, encoding, case.logits, target).max() < 100
+    assert method_of(config).head(config).row_losses(config, encoding, case.logits, target).max() < 100
 
 
 @pytest.mark.parametrize("leaves", ["bert", "tokens"])

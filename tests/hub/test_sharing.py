@@ -21,6 +21,7 @@ from transformers import (
     pipeline,
 )
 
+import modeling_symneural
 from modeling_symneural import FastR2D2ForPreTraining
 from modeling_symneural.hub.checkpoint_base import FORMAT_VERSION
 from modeling_symneural.hub.model_card import LOWEST_TRANSFORMERS
@@ -109,6 +110,17 @@ def test_every_backbone_and_head_loads_without_the_package(tokenizer, tmp_path):
     assert run_python(WITHOUT_THE_PACKAGE + MEASURE + report, tmp_path / "home", *folders) == list(
         map(measure, folders)
     )
+
+
+def test_only_an_old_model_carries_legacy_code_and_it_loads_without_the_package(trained, tmp_path):
+    legacy = {path.name for path in (Path(modeling_symneural.__file__).parent / "legacy").glob("*.py")}
+    assert legacy.isdisjoint(path.name for path in trained.iterdir())
+    sources, folders = [FIXTURES / "v2/additive", FIXTURES / "v3/reasons"], [tmp_path / "v2", tmp_path / "v3"]
+    for source, folder in zip(sources, folders, strict=True):
+        pipeline("span-explanation", model=str(source)).save_pretrained(folder)
+    report = f"print(json.dumps([measure(name, {TEXTS!r}, trust_remote_code=True) for name in sys.argv[1:]]))"
+    found = run_python(WITHOUT_THE_PACKAGE + MEASURE + report, tmp_path / "home", *folders)
+    assert found == list(map(measure, sources))
 
 
 def test_what_is_pushed_loads_without_the_package_also_after_a_second_push(trained, requests_file, tmp_path):

@@ -23,7 +23,7 @@ with stub_hub() as hub:
     from symneural.inference import load_pipeline
     from symneural.inference.resuming import model_identity
     from symneural.training import CLASSIFICATION_ARGUMENTS, parse_arguments
-    from symneural.training.runs.run import resolve_run
+    from symneural.training.runs.planning import resolve_run
 
     def taught(name):
         run = resolve_run(*parse_arguments(CLASSIFICATION_ARGUMENTS, [*sys.argv[1:], "--teacher", name]))

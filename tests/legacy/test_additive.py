@@ -8,8 +8,8 @@ import torch
 from additive_cases import COSTS, make, trees_with
 from brute_force import label_trees
 
-from modeling_symneural.heads.head import Supervision
-from modeling_symneural.heads.yield_dp import single_label_logits
+from modeling_symneural.heads.supervision import Supervision
+from modeling_symneural.label_trees.yield_dp import single_label_logits
 from modeling_symneural.legacy.additive import additive_losses, span_scores
 from modeling_symneural.legacy.conditional_heads import AdditiveHead
 

@@ -10,7 +10,7 @@ import torch
 
 from modeling_symneural import SymNeuralConfig
 from modeling_symneural.heads.gold_spans import mark_words
-from modeling_symneural.heads.head import Supervision
+from modeling_symneural.heads.supervision import Supervision
 from modeling_symneural.legacy.passages import find_stop_tokens, passage_starts
 from modeling_symneural.legacy.reason_head import ReasonHead
 from modeling_symneural.legacy.reason_reading import LEAST_SHARE, read_reasons, reason_cells

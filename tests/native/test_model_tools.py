@@ -9,7 +9,7 @@ from tiny import TEXTS, assert_results_close, backbone_config, classifier, every
 from transformers import AutoConfig, AutoModel, AutoModelForPreTraining, AutoModelForSequenceClassification, pipeline
 
 from modeling_symneural import FastR2D2ForPreTraining
-from modeling_symneural.reasons.marks import WORD
+from modeling_symneural.methods.reasons.marks import WORD
 from modeling_symneural.text.words import unpack_kinds
 from symneural.training import build_classifier
 

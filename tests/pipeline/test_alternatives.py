@@ -9,7 +9,7 @@ import pytest
 from tiny import ODD_TEXTS, TEXTS, classifier, write_jsonl
 from transformers import pipeline
 
-from modeling_symneural.pipeline.explanation import LabelTree
+from modeling_symneural.label_trees.explanation import LabelTree
 
 
 def explainer(tokenizer, leaves="bert", options=None, **settings):

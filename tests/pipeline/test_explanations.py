@@ -8,7 +8,7 @@ import torch
 from tiny import ODD_TEXTS, TEXTS, VARIANTS, classifier, make_tokenizer
 from transformers import pipeline
 
-from modeling_symneural.pipeline.explanation import LabelTree
+from modeling_symneural.label_trees.explanation import LabelTree
 from symneural.evaluation.faithfulness import faithfulness
 from symneural.evaluation.mining import mine_phrases
 from symneural.evaluation.span_f1 import SpanF1

@@ -17,9 +17,9 @@ from modeling_symneural.text.unread import Unread, as_patterns, as_phrases
 from symneural.cli import main
 from symneural.data import Corpus, Example, InputError
 from symneural.data.duplicates import overlap
+from symneural.training.rows.task import Task
 from symneural.training.runs.held_out import split_off
 from symneural.training.runs.ignored_phrases import as_read
-from symneural.training.runs.task import Task
 
 SIGNATURE = "Sent from my iPhone"
 QUOTES = "^(>|On .* wrote:).*|^-+ ?Original Message(?s:.*)"

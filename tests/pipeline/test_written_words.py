@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tiny import classifier, make_tokenizer
 from transformers import pipeline
 
-from modeling_symneural.pipeline.explanation import LabelTree
+from modeling_symneural.label_trees.explanation import LabelTree
 from symneural.evaluation.mining import mine_phrases
 
 SENTENCES = [

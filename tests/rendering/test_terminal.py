@@ -4,7 +4,7 @@ import io
 
 from made_results import result
 
-from modeling_symneural.pipeline.explanation import NONTERMINAL, TERMINAL
+from modeling_symneural.label_trees.explanation import NONTERMINAL, TERMINAL
 from symneural.rendering.alternatives import kept_alternatives
 from symneural.rendering.nodes import Step, outcomes
 from symneural.rendering.terminal import TerminalWriter

@@ -24,7 +24,7 @@ from transformers import (
 
 from benchmarks.robustness import measure
 from modeling_symneural.backbones.leaf_batch import find_batch
-from modeling_symneural.pipeline.explanation import character_span
+from modeling_symneural.label_trees.explanation import character_span
 from modeling_symneural.text.readability import is_readable
 from modeling_symneural.text.tokenizing import Item, tokenize
 from modeling_symneural.text.words import BREAK_TOKEN, INNER_TOKENS

@@ -12,7 +12,7 @@ import symneural
 from symneural.data import InputError
 from symneural.data.weights import weight_of
 from symneural.training.arguments import CLASSIFICATION_ARGUMENTS, parse_arguments
-from symneural.training.runs.run import resolve_run
+from symneural.training.runs.planning import resolve_run
 
 CHECKPOINTS = Path(__file__).parents[1] / "checkpoints"
 OLD = dict.fromkeys(PHRASES, 100)
@@ -99,7 +99,7 @@ def test_a_model_of_one_label_stays_so_unless_it_is_asked_to_change(tmp_path):
 def test_rows_with_no_label_are_of_the_class_that_means_nothing(tmp_path):
     run = resolved("v2/nothing_label", [{"text": "now", "labels": labels} for labels in (["music"], [])], tmp_path)
     assert [row.labels for row in run.corpora["train"].examples] == [("music",), (run.task.nothing_label,)]
-    assert run.rehearse and run.settings.get("at_most_one_label", True)
+    assert run.rehearse and run.config.at_most_one_label
 
 
 WRECKING = {"rehearse": False, "max_steps": 15, "learning_rate": 0.2, "disable_tqdm": True}

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
-from modeling_symneural.heads.yield_dp import NodeScores, label_presence, nothing_outside
+from modeling_symneural.label_trees.yield_dp import NodeScores, label_presence, nothing_outside
 
 
 def close(found, expected):

@@ -17,12 +17,13 @@ from symneural.data import Corpus, Example
 from symneural.training import load_preset
 from symneural.training.loop.token_budget import split_batch
 from symneural.training.loop.trainers import collate
-from symneural.training.models.building import load_start
+from symneural.training.models.configuring import load_start
 from symneural.training.models.languages import MULTILINGUAL_ENCODER, for_language
 from symneural.training.recipes.recipe import Recipe, choose_recipe
 from symneural.training.recipes.slot_data import is_slot_data
+from symneural.training.rows.labelled_rows import LabelledRows
+from symneural.training.rows.task import Task
 from symneural.training.runs.scoring import chance_f1, collapse_warning
-from symneural.training.runs.task import LabelledRows, Task
 
 
 def rows(count, labels_per_row=1, classes=tuple(PHRASES)):

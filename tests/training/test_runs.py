@@ -16,8 +16,8 @@ from symneural.cli import main
 from symneural.data import Example, read_corpus
 from symneural.training import CLASSIFICATION_ARGUMENTS, build_classifier, fit_classifier, parse_arguments
 from symneural.training.arguments import ClassifierArguments
+from symneural.training.rows.task import Task
 from symneural.training.runs.scoring import scorer
-from symneural.training.runs.task import Task
 
 
 def flags_in_help(capsys, *argv):

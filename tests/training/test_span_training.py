@@ -14,8 +14,8 @@ from symneural.training.continuing.made_up_texts import made_up_texts
 from symneural.training.continuing.rehearsal import drift
 from symneural.training.loop.token_budget import split_batch
 from symneural.training.loop.trainers import collate
-from symneural.training.runs.span_rows import repeats
-from symneural.training.runs.task import LabelledRows
+from symneural.training.rows.labelled_rows import LabelledRows
+from symneural.training.rows.span_rows import repeats
 
 
 def last_words(rows):

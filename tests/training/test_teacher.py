@@ -17,8 +17,8 @@ from transformers import (
 
 import symneural
 from symneural.training import CLASSIFICATION_ARGUMENTS, parse_arguments
-from symneural.training.runs.run import resolve_run
-from symneural.training.runs.task import LabelledRows
+from symneural.training.rows.labelled_rows import LabelledRows
+from symneural.training.runs.planning import resolve_run
 from symneural.training.teaching import teacher_answers
 
 TEXTS = ["play jazz", "will it rain now", "book a table for me", "thanks", "please " * 40]

@@ -3,11 +3,9 @@
 import math
 from typing import Any
 
-import numpy as np
-
-from ...legacy.passages import find_stop_tokens
-from ...legacy.word_classes import pack_flags, token_flags, unpack_flags
-from ..configuration_backbone import TRIVIAL_TREES, BackboneConfig
+from ...hub.old_formats import OLD_PARSERS, follow_vocabulary, migrate_backbone
+from ...text.trivial_trees import TRIVIAL_TREES
+from ..configuration_backbone import BackboneConfig
 
 
 class FastR2D2Config(BackboneConfig):
@@ -22,7 +20,7 @@ class FastR2D2Config(BackboneConfig):
         hidden_dropout_prob: Dropout in the composer, the parser and the layers on top.
         composer: "transformer", or "mean" for the mean of a span's leaves, as in the paper's row "parser+BERT".
         parser: "lstm" learns from the labels or from raw text. The controls are "left", "right", "balanced" and
-            "random". "phrases" is that of format version 3.
+            "random".
         window_size: Candidate splits of a chart cell.
         merge_noise: Scale of the Gumbel noise on the merge order in training. 0 also makes the chart's choice of
             candidates deterministic.
@@ -45,7 +43,6 @@ class FastR2D2Config(BackboneConfig):
         source_model: The Hub model that the tokenizer and the first leaves come from. Loading never needs it.
         token_kinds: Which tokens start, continue or are no part of a word; see `set_vocabulary`. With `None` each
             token is a word.
-        phrasing, token_flags, fixed_pairs, stop_tokens: For checkpoints of format versions 2 and 3; see `legacy`.
     """
 
     model_type = "fast_r2d2"
@@ -82,10 +79,6 @@ class FastR2D2Config(BackboneConfig):
         token_kinds: str | None = None,
         leaf_taps: int = 1,
         normalize_taps: bool = False,
-        phrasing: bool = False,
-        token_flags: str | None = None,
-        fixed_pairs: list[list[list[int]]] | None = None,
-        stop_tokens: list[int] | None = None,
         **kwargs: Any,
     ) -> None:
         self.vocab_size = vocab_size
@@ -112,10 +105,6 @@ class FastR2D2Config(BackboneConfig):
         self.token_kinds = token_kinds
         self.leaf_taps = leaf_taps
         self.normalize_taps = normalize_taps
-        self.phrasing = phrasing
-        self.token_flags = token_flags
-        self.fixed_pairs = fixed_pairs
-        self.stop_tokens = stop_tokens
         super().__init__(**kwargs)
         self.check()
 
@@ -136,34 +125,23 @@ class FastR2D2Config(BackboneConfig):
             return 0
         return len(self.tapped_layers) * self.encoder_config().hidden_size
 
-    @property
-    def phrase_input_size(self) -> int:
-        """The width of the lowest tapped layer, or else of the phrase parser's own embeddings."""
-        if self.leaf_encoder_config is None:
-            return self.parser_embedding_size or self.hidden_size
-        return self.feature_size // len(self.tapped_layers)
-
     def set_vocabulary(self, tokenizer: Any) -> None:
         super().set_vocabulary(tokenizer)
-        self.token_flags = pack_flags(token_flags(tokenizer)) if self.phrasing else None
-        self.stop_tokens = find_stop_tokens(tokenizer) if self.parser == "phrases" else None
+        follow_vocabulary(self, tokenizer)
 
     def resize_vocabulary(self, size: int, tokenizer: Any = None) -> None:
         super().resize_vocabulary(size, tokenizer)
-        if self.token_flags is not None:
-            self.token_flags = pack_flags(np.array(unpack_flags(self.token_flags)[:size]))
-        if self.stop_tokens is not None:
-            self.stop_tokens = [token for token in self.stop_tokens if token < size]
+        follow_vocabulary(self, None)
 
     def check(self) -> None:
+        migrate_backbone(self)
         super().check()
         self.check_attention()
         self._require("leaf_unit", "word", "token")
         self._require("composer", "transformer", "mean")
-        self._require("parser", "lstm", "phrases", *TRIVIAL_TREES)
+        self._require("parser", "lstm", *TRIVIAL_TREES, *OLD_PARSERS)
         self._require_at_least(1, "intermediate_size", "num_hidden_layers", "window_size")
         self._require_at_least(1, "parser_hidden_size", "parser_num_layers", "leaf_taps")
-        self._require("phrasing", True, False)
         self._require("normalize_taps", True, False)
         self._require_at_least(0.0, "self_supervised_noise_factor", "leaf_dropout_prob")
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ...structures.tensor_ops import norm
-from ..encoder_passes import leaf_tokens, sentence_rows
+from ..encoder_passes import leaf_tokens
 from ..leaf_batch import Batch, pool
 from ..text_encoder import TextEncoder
 from ..tree_forward import is_replica
@@ -14,8 +14,8 @@ from .configuration_fast_r2d2 import FastR2D2Config
 class EncoderLeaves(TextEncoder):
     """Leaves from some of an encoder's layers side by side, projected to the tree's width."""
 
-    def __init__(self, config: FastR2D2Config) -> None:
-        super().__init__(config, config.tapped_layers[0] if config.parser == "phrases" else None)
+    def __init__(self, config: FastR2D2Config, fixed_layers: int | None = None) -> None:
+        super().__init__(config, fixed_layers)
         self.dropout = nn.Dropout(config.leaf_dropout_prob)
         self.projection = nn.Linear(config.feature_size, config.hidden_size)
         self.layers = config.tapped_layers
@@ -36,7 +36,7 @@ class EncoderLeaves(TextEncoder):
     def features(self, batch: Batch, inputs_embeds: Tensor | None = None) -> Tensor:
         """[units, width]: the encoder's own states, averaged over each leaf's tokens."""
         # Each row is moved to the left, so that the padding side cannot change its positions.
-        rows = sentence_rows(batch.mask, batch.sentences)
+        rows = batch.encoder_rows()
         states = self.states(rows, batch.input_ids, inputs_embeds)
         return pool(states[torch.as_tensor(leaf_tokens(rows, batch.units), device=states.device)], batch.units)
 

@@ -1,29 +1,29 @@
 """Fast-R2D2 (Hu et al., 2022): a parser proposes a binary tree, and a small Transformer composes along it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers.utils import ModelOutput
 
-from ...legacy.phrase_parser import PhraseParser
+from ...hub.old_formats import parser_class
 from ...structures.chart import plan_charts, plan_trees
 from ...structures.encoding import BackboneResult, Encoding
 from ...structures.forest import Forest
 from ...structures.log_space import at_least_float32, segment_log_softmax
 from ...structures.tensor_ops import gumbel_like
-from ..backbone import Batch, TreeModel, read_batch
-from ..configuration_backbone import TRIVIAL_TREES
+from ...text.words import Units
+from ..backbone import TreeModel, read_batch
 from ..embedding_leaves import EmbeddingLeaves, embed
-from ..leaf_batch import ranked, span_means
+from ..leaf_batch import span_means
 from ..tooling import BackboneHolder
 from ..tree_forward import tree_forward
 from .composer import Composer, TokenDecoder
 from .configuration_fast_r2d2 import FastR2D2Config
 from .encoder_leaves import EncoderLeaves
+from .parsing import Parse, parse_batch
 from .self_supervised import context_cells, encode_chart, parser_loss
 from .split_parser import SplitParser
 
@@ -47,30 +47,10 @@ class FastR2D2PreTrainingOutput(ModelOutput):
     node_spans: Tensor | None = None
 
 
-@dataclass(frozen=True)
-class _Parse:
-    """A batch up to the parser's scores."""
-
-    batch: Batch
-    leaves: Tensor  # [units, hidden]
-    scores: Tensor  # [batch, gaps]
-    ranks: np.ndarray  # [batch, gaps], the scores as they are compared
-    noisy_ranks: np.ndarray  # the same with the noise of training
-    features: Tensor | None  # [units, width], from a leaf encoder
-
-    def at(self, splits: np.ndarray) -> np.ndarray:
-        """Where in the flattened scores the gap before each of these leaves is."""
-        return self.batch.units.row[splits] * self.scores.shape[1] + self.batch.units.column[splits] - 1
-
-    def before_leaves(self) -> Tensor:
-        """[units]: the score of the gap before each leaf."""
-        index = self.batch.units.row * (self.scores.shape[1] + 1) + self.batch.units.column
-        return F.pad(self.scores, (1, 0)).flatten()[torch.as_tensor(index, device=self.scores.device)]
-
-    def word_chart(self, ranks: np.ndarray, window: int) -> Forest:
-        batch = self.batch
-        fixed = batch.bound.sum(1).tolist()
-        return plan_charts(batch.orders(ranks), window, fixed=fixed, sentences=batch.sentence_starts)
+def _before_leaves(parse: Parse) -> Tensor:
+    """[units]: the score of the gap before each leaf."""
+    index = parse.batch.units.row * (parse.scores.shape[1] + 1) + parse.batch.units.column
+    return F.pad(parse.scores, (1, 0)).flatten()[torch.as_tensor(index, device=parse.scores.device)]
 
 
 class FastR2D2PreTrainedModel(BackboneHolder):
@@ -86,9 +66,13 @@ class FastR2D2Model(FastR2D2PreTrainedModel, TreeModel):
     def __init__(self, config: FastR2D2Config) -> None:
         super().__init__(config)
         config.check()
-        contextual = config.leaf_encoder_config is not None
-        self.leaves = EncoderLeaves(config) if contextual else EmbeddingLeaves(config.vocab_size, config.hidden_size)
-        self.parser = PhraseParser(config) if config.parser == "phrases" else SplitParser(config)
+        contextual, parser = config.leaf_encoder_config is not None, parser_class(config, SplitParser)
+        self.leaves = (
+            EncoderLeaves(config, parser.fixed_layers(config))
+            if contextual
+            else EmbeddingLeaves(config.vocab_size, config.hidden_size)
+        )
+        self.parser = parser(config)
         if config.composer == "transformer":
             self.composer = Composer(config)
         self.decoder = TokenDecoder(config) if not contextual and config.leaf_unit == "token" else None
@@ -118,7 +102,7 @@ class FastR2D2Model(FastR2D2PreTrainedModel, TreeModel):
         given_splits: Tensor | None = None,
         *,
         noise: float = 0.0,
-    ) -> _Parse:
+    ) -> Parse:
         config = self.config
         batch = read_batch(config, self.get_input_embeddings(), input_ids, attention_mask, inputs_embeds)
         if isinstance(self.leaves, EncoderLeaves):
@@ -126,22 +110,15 @@ class FastR2D2Model(FastR2D2PreTrainedModel, TreeModel):
             leaves = self.leaves.project(features)
         else:
             features, leaves = None, self.leaves(batch, inputs_embeds)
-        if given_splits is not None or config.parser in TRIVIAL_TREES:
-            batch, fixed = batch.with_fixed_trees(config.parser, given_splits)
-            scores = torch.as_tensor(fixed, dtype=torch.float32, device=leaves.device)
-            return _Parse(batch, leaves, scores, fixed, fixed, features)
 
-        inputs = leaves if self.parser.embedding is None else embed(self.parser.embedding, batch)
-        if config.parser == "phrases":
-            inputs = inputs if features is None else features[:, : self.parser.input_size].detach()
-            scores = batch.phrase_scores(self.parser(inputs, batch.units))
-        else:
-            scores = batch.text_scores(self.parser(inputs, batch.sentences))
-        versions = scores.detach()[None]
-        if noise and self.training:
-            versions = torch.cat([versions, versions + noise * gumbel_like(versions)])
-        ranks = ranked(versions.cpu().numpy(), config.score_resolution)  # all planning rests on this one copy
-        return _Parse(batch, leaves, scores, ranks[0], ranks[-1], features)
+        def parser(inputs: Tensor, rows: Units) -> Tensor:
+            return self.parser(inputs if self.parser.embedding is None else embed(self.parser.embedding, batch), rows)
+
+        def with_noise(scores: Tensor) -> Tensor:
+            return torch.stack([scores.detach(), scores.detach() + noise * gumbel_like(scores)])
+
+        noisy = with_noise if noise and self.training else None
+        return parse_batch(config, batch, leaves, features, parser, given_splits, noisy)
 
     def _compose(self, forest: Forest, leaves: Tensor) -> Tensor:
         if self.config.composer == "mean":
@@ -149,21 +126,22 @@ class FastR2D2Model(FastR2D2PreTrainedModel, TreeModel):
         compose = self.composer.prepared()
         return forest.sweep(leaves, lambda pairs, *_: compose(pairs))
 
-    def _label_chart(self, parse: _Parse) -> Encoding:
+    def _label_chart(self, parse: Parse) -> Encoding:
         """The chart over whole words, weighted by the parser. A cell is composed once, at its best candidate."""
-        chart, device = parse.word_chart(parse.noisy_ranks, self.config.window_size), parse.scores.device
-        gaps = parse.at(chart.split)
+        chart, device = parse.batch.charts(parse.noisy_ranks, self.config.window_size), parse.scores.device
+        units = parse.batch.units
+        gaps = units.row[chart.split] * parse.scores.shape[1] + units.column[chart.split] - 1  # in the flattened scores
         scores = parse.scores.flatten()[torch.as_tensor(gaps, device=device)]
         owner = torch.as_tensor(chart.parent - chart.num_leaves, device=device)
         log_weights = segment_log_softmax(scores, owner, chart.num_cells - chart.num_leaves)
         states = self._compose(chart.best(parse.ranks.ravel()[gaps]), parse.leaves)
         return parse.batch.encoding(chart, states, log_weights, parse.features)
 
-    def _chart_orders(self, parse: _Parse) -> list[list[int]]:
+    def _chart_orders(self, parse: Parse) -> list[list[int]]:
         """Merge orders for the trees that the composer's scores choose from the chart over whole words."""
         if self.config.composer == "mean":
             raise ValueError("A mean of leaves has no score with which to choose a tree from the chart.")
-        chart = parse.word_chart(parse.ranks, self.config.window_size)
+        chart = parse.batch.charts(parse.ranks, self.config.window_size)
         _, totals = encode_chart(chart, parse.leaves, self.composer.with_scores, noise=False)
         best = chart.best(totals.detach().cpu().numpy())
         children, gaps = best.children.tolist(), (parse.batch.units.column[best.split] - 1).tolist()
@@ -195,11 +173,8 @@ class FastR2D2Model(FastR2D2PreTrainedModel, TreeModel):
         )
         encoded = None
         if tree:
-            forest = plan_trees(self._chart_orders(parse) if trees_from_chart else parse.batch.orders(parse.ranks))
-            states = self._compose(forest, parse.leaves) if compose else parse.leaves
-            encoded = parse.batch.encoding(forest, states, features=parse.features)
-            if self.config.parser == "phrases" and given_splits is None:
-                encoded = replace(encoded, gaps=parse.batch.gaps_before(parse.scores))
+            orders = self._chart_orders(parse) if trees_from_chart else None
+            encoded = parse.tree(self._compose if compose else None, orders)
         return BackboneResult(encoded, self._label_chart(parse) if chart else None, parse.scores)
 
     def compose(self, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
@@ -231,7 +206,7 @@ class FastR2D2Model(FastR2D2PreTrainedModel, TreeModel):
         token_losses = losses.new_zeros(input_ids.numel()).index_copy(0, positions, losses).view(input_ids.shape)
 
         bilm = (token_losses.sum(1) / torch.as_tensor(units.counts, device=device)).mean()
-        kl = parser_loss(chart, totals, parse.before_leaves()).mean()
+        kl = parser_loss(chart, totals, _before_leaves(parse)).mean()
         tree = plan_trees(orders)
         spans = tree.pad(torch.as_tensor(parse.batch.spans(tree), device=device), -1)
         return FastR2D2PreTrainingOutput(bilm + kl, bilm, kl, token_losses, spans)

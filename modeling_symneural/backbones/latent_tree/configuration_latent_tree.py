@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ..configuration_backbone import TRIVIAL_TREES, BackboneConfig
+from ...text.trivial_trees import TRIVIAL_TREES
+from ..configuration_backbone import BackboneConfig
 
 
 class LatentTreeConfig(BackboneConfig):

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from ...structures.chart import plan_trees
 from ...structures.encoding import BackboneResult
 from ...structures.forest import Forest
+from ...text.trivial_trees import TRIVIAL_TREES
 from ..backbone import Batch, TreeModel, read_batch
-from ..configuration_backbone import TRIVIAL_TREES
 from .configuration_latent_tree import LatentTreeConfig
 from .gumbel_tree import GumbelParser
 from .shift_reduce import ShiftReduceParser

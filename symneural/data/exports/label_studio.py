@@ -7,7 +7,7 @@ from typing import Any
 from ..columns import LABEL_NAMES
 from ..errors import InputError
 from ..labelling.labels import label_name
-from ..labelling.printed import parse_printed
+from ..printed import parse_printed
 from ..tables import Row, Table, name_key
 from .votes import UNANSWERED, Task, voted_table
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from ..labelling.spans import REJECTED, contradicts, parse_spans
+from ..spans import REJECTED, contradicts, parse_spans
 from ..tables import Row, Table
 from .votes import NO_MAJORITY
 

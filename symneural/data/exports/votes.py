@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ..labelling.spans import holds_spans
+from ..spans import holds_spans
 from ..tables import Table, name_key, record_table
 
 UNANSWERED = "that nobody answered"

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..labelling.printed import parse_printed
-from ..labelling.spans import holds_spans
+from ..printed import parse_printed
+from ..spans import holds_spans
 from ..tables import Row, Table
 
 # In a task that has such a label, the start and the end of its mark, as the tool counts them.

@@ -6,12 +6,12 @@ from ..columns import ID_NAMES, LABEL_NAMES, TextReader, choose
 from ..errors import InputError
 from ..formats.tagged import tagged_record
 from ..options import ReadOptions
+from ..printed import parse_printed
+from ..spans import REJECTED, holds_spans, parse_spans
 from ..tables import HIDDEN, Row, Table, name_key
 from .label_cells import are_numbers, read_label_cells
 from .label_columns import with_slots
 from .labels import as_flag, label_name
-from .printed import parse_printed
-from .spans import REJECTED, holds_spans, parse_spans
 from .unknown_labels import Verdicts, verdicts_of
 
 UNDECIDED = "with the label '-'"

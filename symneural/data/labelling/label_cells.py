@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..errors import InputError
+from ..printed import parse_printed
+from ..spans import holds_spans, parse_spans
 from .joined_labels import label_splitter
 from .labels import as_flag, label_name
-from .printed import parse_printed
-from .spans import holds_spans, parse_spans
 from .unknown_labels import verdicts_of
 
 Cell = list[str] | str  # labels, or a string that may still hold separators; "" where the cell is empty

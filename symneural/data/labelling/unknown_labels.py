@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ..printed import parse_printed
 from ..tables import name_key
 from .labels import as_flag, label_name, sort_labels
-from .printed import parse_printed
 
 Verdicts = dict[str, bool]  # by label, whether the text has it
 

@@ -20,11 +20,11 @@ from ...data import Example, InputError
 from ...data.bracketed import bundled_texts
 from ...evaluation.scores import result_labels
 from ...evaluation.training_rows import new_rows
-from ..models.loading import load_tokenizer
+from ...loading import load_tokenizer
 from ..notices import warn
-from ..runs.resolved import Run
+from ..run_plan import Run
 from ..storage.output_folder import holds_model
-from .plan import kept_classes, thin_labels
+from .keeping import kept_classes, thin_labels
 
 _MOST_ROWS, _MOST_TEXTS = 400, 600  # that a model reads for one check
 _LEAST_ROWS = 10  # to judge by
@@ -97,7 +97,7 @@ def old_model_checks(run: Run) -> list[Check]:
     checks = [Check(f"{role} rows of the old classes", rows, _right(run, old, rows), _LOSS_ON_ROWS)]
     shown = Counter(label for row in rows for label in row.labels or () if role == "held-out")
     unshown = [label for label in thin_labels(run) if shown[label] < _LEAST_ROWS]
-    if unshown and not (train.pairs or config.needs_trees or run.settings.get("given_trees")):
+    if unshown and not (train.pairs or config.needs_trees or run.config.given_trees):
         texts = _surest_texts(run, old, unshown)
         checks.append(Check("texts that the old model was sure of", texts, [True] * len(texts), _LOSS_ON_TEXTS))
     return [check for check in checks if len(check.examples) >= _LEAST_ROWS]

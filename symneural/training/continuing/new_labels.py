@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from modeling_symneural.heads.prediction import NEVER
+from modeling_symneural.label_trees.prediction import NEVER
+from modeling_symneural.label_trees.tree_reading import TreeReading, text_vectors
+from modeling_symneural.methods.reasons.evidence import label_logits, pooled_evidence, text_totals
 from modeling_symneural.pipeline.batching import BATCH_TOKENS, batches_by_length
-from modeling_symneural.pipeline.familiarity import text_vectors
-from modeling_symneural.reasons.evidence import label_logits, pooled_evidence, text_totals
 from modeling_symneural.text.model_inputs import pad_rows
 
-from ..models.loading import load_config
+from ...loading import load_config
 
 _ROWS_PER_PENALTY = 10.0  # the weight of each label in the ridge regression, whose penalty is 1
 
@@ -62,7 +62,7 @@ def answers(model: Any, input_ids: Tensor, attention_mask: Tensor) -> Answers:
         alone = F.pad(config.evidence_scale * evidence, (0, 1))
         return Answers(logits, alone, states.phrases.first, None, F.normalize(states.text_vectors()))
     result = model.symneural.encode(
-        input_ids, attention_mask, **{} if config.reads_phrase_states else {"compose": False}
+        input_ids, attention_mask, **{} if TreeReading.of(config).composes else {"compose": False}
     )
     tree, forest = result.tree, result.tree.forest
     found = model.head.predict(config, tree, model.head(tree))

@@ -18,7 +18,7 @@ from modeling_symneural.text.model_inputs import pad_rows
 
 from ...data import Example, InputError
 from ..arguments import TreeTrainingArguments
-from ..runs.span_rows import pad_spans
+from ..rows.span_rows import pad_spans
 from ..storage.checkpoints import check_same_run, drop_copied_weights, restore_weights
 from ..storage.output_folder import remove_checkpoints
 from ..storage.own_files import STATE

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import nn
 
-from modeling_symneural.reasons.cutter import Cutter
+from modeling_symneural.methods.reasons.cutter import Cutter
 
 from ...data import InputError
 

@@ -1,58 +1,39 @@
 """Make a model and its tokenizer from a preset, one of our checkpoints, or an ordinary Hub encoder."""
 
 import copy
-import inspect
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from modeling_symneural.backbones.configuration_backbone import BackboneConfig
 from modeling_symneural.backbones.fast_r2d2.configuration_fast_r2d2 import FastR2D2Config
 from modeling_symneural.backbones.fast_r2d2.modeling_fast_r2d2 import FastR2D2ForPreTraining
 from modeling_symneural.backbones.latent_tree.configuration_latent_tree import LatentTreeConfig
 from modeling_symneural.classifier.configuration_symneural import SymNeuralConfig
 from modeling_symneural.classifier.modeling_symneural import BACKBONES, SymNeuralForSequenceClassification
-from modeling_symneural.reasons.configuration_phrase_reader import PhraseReaderConfig
 
 from ...data import InputError
 from ...data.bracketed import bundled_texts, read_bracketed
+from ...loading import load_config, load_tokenizer
+from .configuring import Start, load_start, override, settled_config
 from .cutter_fitting import fit_cutter
 from .inherited_weights import copy_heads, copy_weights
 from .leaf_sources import has_uneven_taps, load_encoder, load_word_vectors, start_leaves, use_encoder
-from .loading import load_config, load_tokenizer
 from .presets import load_preset, preset_names
 
-# Settings that only the data or the source of the weights decides.
-_DERIVED = {"self", "kwargs", "backbone_config", "leaf_encoder_config", "token_kinds", "vocab_size"}
-_DERIVED |= {"token_marks", "frame", "word_vector_size", "separator_token_id", "rules"}
-_DERIVED |= {"phrasing", "token_flags", "fixed_pairs", "stop_tokens"}  # of older formats
-_ENCODER_SETTINGS = ("vocab_size", "leaf_encoder_config", "freeze_leaf_encoder", "source_model", "token_kinds")
-_TAPS = 3  # of a Fast-R2D2 that takes the place of a phrase reader
+
+class Sources(NamedTuple):
+    """What a model is built from beside its start; see `build_classifier`."""
+
+    leaf_layers: int | None
+    word_vectors: str | None
+    max_word_vectors: int | None
+    phrases_file: str | Path | None
 
 
 def _note_special_tokens(config: Any, tokenizer: Any) -> None:
     """The models do not use these ids, but `Trainer` warns if they differ from the tokenizer's."""
     for name in ("pad_token_id", "bos_token_id", "eos_token_id"):
         setattr(config, name, getattr(tokenizer, name))
-
-
-def setting_names(config: Any) -> list[str]:
-    """The settings of a config that a user may change."""
-    return [name for name in inspect.signature(config.__init__).parameters if name not in _DERIVED]
-
-
-def _override(configs: Sequence[Any], overrides: Mapping[str, Any]) -> None:
-    settings = {name: config for config in configs for name in setting_names(config)}
-    for name, value in overrides.items():
-        if name not in settings:
-            raise InputError(f"There is no setting {name!r}. The settings are: {', '.join(sorted(settings))}.")
-        setattr(settings[name], name, value)
-    try:
-        for config in configs:
-            config.check()
-    except ValueError as error:
-        raise InputError(str(error)) from error
 
 
 def _separator(tokenizer: Any) -> int:
@@ -63,82 +44,6 @@ def _separator(tokenizer: Any) -> int:
     if not between or parts[0] is not None or ids[-1] != between[0]:
         raise InputError("This tokenizer does not mark the two texts of a pair. Use one like BERT's or RoBERTa's.")
     return between[0]
-
-
-@dataclass(frozen=True)
-class Start:
-    """What `--model_name_or_path` names, loaded once. Building a model leaves it as it is.
-
-    Attributes:
-        config: The classifier's config before any labels or overrides.
-        saved: The config of the checkpoint, if `name` is a classifier or a backbone of ours.
-        encoder: The config of the encoder, if `name` is an ordinary one.
-    """
-
-    name: str
-    config: SymNeuralConfig
-    saved: SymNeuralConfig | BackboneConfig | None = None
-    encoder: Any = None
-
-    @property
-    def classifier(self) -> SymNeuralConfig | None:
-        """The saved config, if it is a classifier's."""
-        return self.saved if isinstance(self.saved, SymNeuralConfig) else None
-
-
-def load_start(name: str) -> Start:
-    if name in preset_names():
-        return Start(name, load_preset(name))
-    found = load_config(name)
-    if isinstance(found, SymNeuralConfig):
-        return Start(name, found, saved=found)
-    if isinstance(found, BackboneConfig):
-        objective = "reasons" if isinstance(found, PhraseReaderConfig) else "grouped"
-        return Start(name, SymNeuralConfig(backbone_config=found, objective=objective), saved=found)
-    config = load_preset("default")
-    config.backbone_config.source_model = name
-    config.backbone_config.leaf_encoder_config["num_hidden_layers"] = getattr(found, "num_hidden_layers", 0)
-    return Start(name, config, encoder=found)
-
-
-def _backbone_for(start: Start, settings: Mapping[str, Any]) -> BackboneConfig:
-    """A copy of the start's, or one of another kind on the same encoder where the head or the loss needs that."""
-    config, inner = start.config, copy.deepcopy(start.config.backbone_config)
-    head, objective = (settings.get(name, getattr(config, name)) for name in ("head", "objective"))
-    reasons = head == "yield" and objective == "reasons"
-    if reasons == config.gives_reasons or not (reasons or config.reads_phrases):
-        return inner
-    if not inner.contextual_leaves:
-        raise InputError(f"The recipe 'reasons' needs a pretrained encoder, which {start.name} lacks. Use 'values'.")
-    shared = {name: getattr(inner, name) for name in _ENCODER_SETTINGS}
-    return PhraseReaderConfig(**shared) if reasons else FastR2D2Config(**shared, leaf_taps=_TAPS)
-
-
-def unread_by_reasons(settings: Mapping[str, Any]) -> list[str]:
-    """Those of the settings that are Fast-R2D2's alone."""
-    others = set(setting_names(FastR2D2Config)) - set(setting_names(PhraseReaderConfig))
-    return [name for name in settings if name in others]
-
-
-def _settled_config(start: Start, labels: Sequence[str], multi_label: bool, settings: Mapping[str, Any]) -> Any:
-    config = copy.deepcopy(start.config)
-    config.backbone_config = _backbone_for(start, settings)
-    config.id2label, config.label2id = dict(enumerate(labels)), {label: index for index, label in enumerate(labels)}
-    config.problem_type = "multi_label_classification" if multi_label else "single_label_classification"
-    kept = {label: value for label, value in (config.label_thresholds or {}).items() if label in labels}
-    config.label_thresholds = kept if kept and multi_label else None
-    if multi_label or config.background_label not in labels or not config.reads_phrases:
-        config.background_label = None
-    if config.reads_phrases:
-        settings = {name: value for name, value in settings.items() if name not in unread_by_reasons(settings)}
-    elif start.config.reads_phrases:
-        config.objective = "grouped"
-    if settings.get("objective") == "conditional" != config.objective:
-        raise InputError("Only the checkpoints that have the objective 'conditional' still train with it.")
-    rules, config.rules = config.rules or [], None
-    _override([config.backbone_config, config], settings)
-    config.rules = [rule for rule in rules if config.reads_phrases and rule["label"] in config.class_names] or None
-    return config
 
 
 def build_classifier(
@@ -164,7 +69,17 @@ def build_classifier(
         overrides: Settings of `SymNeuralConfig` or of the backbone's config.
     """
     start = name if isinstance(name, Start) else load_start(name)
-    name, config, saved = start.name, _settled_config(start, labels, multi_label, overrides), start.saved
+    config = settled_config(start, labels, multi_label, overrides)
+    sources = Sources(leaf_layers, word_vectors, max_word_vectors, phrases_file)
+    return build_model(start, config, sources, given=overrides)
+
+
+def build_model(
+    start: Start, config: SymNeuralConfig, sources: Sources, given: Container[str]
+) -> tuple[SymNeuralForSequenceClassification, Any]:
+    """From a `settled_config`, which stays as it is. `given` are the names of the settings that were chosen."""
+    name, config, saved = start.name, copy.deepcopy(config), start.saved
+    leaf_layers, word_vectors, max_word_vectors, phrases_file = sources
     inner, vectors, encoder = config.backbone_config, None, None
     same_backbone = saved is not None and type(inner) is type(start.config.backbone_config)
     if phrases_file is not None and not config.reads_phrases:
@@ -182,7 +97,7 @@ def build_classifier(
         inner.source_model = Path(source).name if Path(source).is_file() else source
     elif not saved and inner.contextual_leaves:
         encoder, tokenizer = use_encoder(inner, leaf_layers, start.encoder)
-        if isinstance(inner, FastR2D2Config) and "normalize_taps" not in overrides:
+        if isinstance(inner, FastR2D2Config) and "normalize_taps" not in given:
             inner.normalize_taps |= has_uneven_taps(encoder, tokenizer, inner.tapped_layers)
     else:
         tokenizer = load_tokenizer(source)
@@ -232,7 +147,7 @@ def build_pretrainer(
         raise InputError(f"{name} is not a Fast-R2D2 backbone. To start from an encoder, pass --embeddings_from.")
     if saved + (tokenizer is not None) + (embeddings_from is not None) > 1:
         raise InputError("A checkpoint, --embeddings_from and a tokenizer each fix the vocabulary: give only one.")
-    _override([config], overrides)
+    override([config], overrides)
     try:
         config.check_self_supervised()
     except ValueError as error:

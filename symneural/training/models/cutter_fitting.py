@@ -20,9 +20,9 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from modeling_symneural.pipeline.explanation import character_span
-from modeling_symneural.reasons.cutter import Cutter
-from modeling_symneural.reasons.cutting import cutter_inputs, find_words
+from modeling_symneural.label_trees.explanation import character_span
+from modeling_symneural.methods.reasons.cutter import Cutter
+from modeling_symneural.methods.reasons.cutting import cutter_inputs, find_words
 from modeling_symneural.structures.encoding import LOOSEST_GAP
 from modeling_symneural.structures.tensor_ops import norm
 from modeling_symneural.text.readability import is_readable

@@ -6,9 +6,6 @@ import torch
 from torch import nn
 
 from modeling_symneural.classifier.modeling_symneural import SymNeuralForSequenceClassification
-from modeling_symneural.heads.yield_head import YieldHead
-from modeling_symneural.legacy.reason_head import ReasonHead
-from modeling_symneural.reasons.phrase_head import PhraseHead
 
 from ...data import InputError
 
@@ -44,8 +41,7 @@ def copy_heads(model: SymNeuralForSequenceClassification, old: SymNeuralForSeque
     """A head of another kind starts afresh, and so does a baseline head for other labels."""
     labels, old_labels = model.config.label_names, old.config.label_names
     for head, source in ((model.head, old.head), (model.chart_head, old.chart_head or old.head)):
-        if any(isinstance(head, kind) and isinstance(source, kind) for kind in (PhraseHead, YieldHead, ReasonHead)):
-            assert head is not None
+        if head is not None and head.layout is not None and head.layout == source.layout:
             _relabel(head, source, old_labels, labels)
         elif type(head) is type(source) and (model.config.head, labels) == (old.config.head, old_labels):
             copy_weights(model.head, old.head, old.name_or_path)

@@ -12,7 +12,7 @@ from modeling_symneural.text.readability import is_readable
 from modeling_symneural.text.tokenizing import Item, tokenize
 
 from ...data import InputError
-from .building import Start
+from .configuring import Start
 
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _SAMPLE, _TOKENS = 500, 128  # so many texts, evenly spaced, and so much of each

@@ -15,16 +15,16 @@ from transformers import AutoModel, PreTrainedTokenizerFast
 from transformers.utils import logging
 
 from modeling_symneural.backbones.configuration_backbone import BackboneConfig
-from modeling_symneural.reasons.configuration_phrase_reader import PhraseReaderConfig
+from modeling_symneural.methods.reasons.configuration_phrase_reader import PhraseReaderConfig
 from modeling_symneural.structures.tensor_ops import norm
 from modeling_symneural.text.tokenizing import MAX_TOKENS
 from modeling_symneural.text.words import INNER_TOKENS
 
 from ...data import InputError
 from ...data.word_vectors import read_word_vectors
+from ...loading import load_config, load_tokenizer
 from .emoji_meanings import emoji_words
 from .everyday_tokenizer import LINK_TOKEN, everyday_tokenizer
-from .loading import load_config, load_tokenizer
 from .prompts import encoder_prompt
 
 _SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}

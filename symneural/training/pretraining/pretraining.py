@@ -15,11 +15,11 @@ from modeling_symneural.text.tokenizing import MAX_TOKENS
 
 from ...data import InputError
 from ...data.raw_text import Batch
+from ...loading import load_tokenizer
 from ..arguments import BATCH_TOKENS, PretrainerArguments, PretrainingDataArguments, TreeTrainingArguments
 from ..limits import check_flags, use_one_gpu
 from ..loop.trainers import PretrainingTrainer
 from ..models.building import build_pretrainer
-from ..models.loading import load_tokenizer
 from ..models.presets import preset_names
 from ..notices import say
 from ..storage.output_folder import holding_output, prepare_output

@@ -12,7 +12,7 @@ from ...data import InputError
 from ...data.raw_text import Batch, split_sentences, token_batches
 from ...data.text_files import TextFile
 from ..arguments import PretrainingDataArguments
-from ..runs.sources import choose_split, load_splits
+from ..rows.sources import choose_split, load_splits
 
 
 @dataclass(frozen=True)

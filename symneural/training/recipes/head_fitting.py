@@ -11,14 +11,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from modeling_symneural.heads.baseline_heads import plain_losses
+from modeling_symneural.heads.objectives import plain_losses
+from modeling_symneural.methods.reasons.evidence import label_logits, text_totals
+from modeling_symneural.methods.reasons.phrase_head import INPUT_LENGTH
 from modeling_symneural.pipeline.batching import BATCH_TOKENS, batches_by_length
-from modeling_symneural.reasons.evidence import label_logits, text_totals
-from modeling_symneural.reasons.phrase_head import INPUT_LENGTH
 
 from ...evaluation.calibration import PULL_TO_ONE, fit_temperature
 from ..loop.trainers import collate
-from ..runs.task import LabelledRows
+from ..rows.labelled_rows import LabelledRows
 from .described_head import described_layer
 
 _PENALTIES = (3.0, 20.0, 130.0)  # of the weights' squares. Many fine classes favour the first, noisy labels the last.

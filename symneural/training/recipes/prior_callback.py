@@ -36,8 +36,7 @@ class SpanPriorCallback(TrainerCallback):
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         model, dataset = _classifier(kwargs["model"]), kwargs["train_dataloader"].dataset
         # A stream cannot be counted beforehand.
-        uses_priors = model.config.head == "yield" and not (model.config.gives_reasons or model.config.additive)
-        if uses_priors and model.config.word_prior and hasattr(dataset, "__len__"):
+        if model.head.has_priors and model.config.word_prior and hasattr(dataset, "__len__"):
             model.word_costs = WordCosts(_tokens_and_labels(dataset), model.config.num_labels, model.config.multi_label)
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:

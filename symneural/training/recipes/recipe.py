@@ -11,8 +11,8 @@ from typing import Any
 from modeling_symneural.classifier.configuration_symneural import SymNeuralConfig
 
 from ...data import Corpus, InputError
-from ..models.building import Start, unread_by_reasons
-from ..runs.task import Task
+from ..models.configuring import Start, unread_by_reasons
+from ..rows.task import Task
 from .slot_data import is_slot_data
 
 _SLOT_LAYERS = 2  # higher layers blur a slot's edges, and cost more
@@ -125,5 +125,5 @@ def choose_recipe(start: Start, train: Corpus, task: Task, flags: Mapping[str, A
         return Recipe()
     # A checkpoint of format version 2 keeps its loss. Its additive head takes no row with several labels.
     settings = {"exclusive": "none", "at_most_one_label": False} if train.multi_label else {}
-    unused = tuple(name for name in _PRIORS if name in flags and start.config.additive and not settings)
+    unused = tuple(name for name in _PRIORS if name in flags and start.config.method == "additive" and not settings)
     return Recipe(settings=settings, updates=400, epochs=(1, 30), unused=unused)

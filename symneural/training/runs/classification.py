@@ -21,22 +21,23 @@ from ..arguments import ClassificationDataArguments, ClassifierArguments, TreeTr
 from ..continuing.guard import guard_old_classes, old_model_checks
 from ..continuing.rehearsal import RehearsingTrainer, rehearsal_texts
 from ..loop.trainers import ClassificationTrainer
-from ..models.building import build_classifier
+from ..models.building import Sources, build_model
 from ..models.languages import require_readable
 from ..notices import say, warn
 from ..recipes.described_head import describe_head, label_directions
 from ..recipes.head_fitting import FairScores, Prior, calibrate, fit_head
 from ..recipes.prior_callback import SpanPriorCallback
+from ..rows.labelled_rows import LabelledRows
+from ..rows.span_rows import has_spans, repeats
+from ..rows.splits import Source
+from ..run_plan import Run
 from ..storage.output_folder import holding_output, remove_checkpoints
 from .described import description_rows
 from .held_out import beside_baseline
 from .ignored_phrases import as_read, describe_ignored, tokenizer_for
 from .novelty import familiarity_of, labelled_by
-from .resolved import Run
-from .run import resolve_run
+from .planning import resolve_run
 from .scoring import OWN_METRICS, chance_f1, choose_best_metric, collapse_warning, health, scorer
-from .span_rows import has_spans, repeats
-from .task import LabelledRows, Source
 
 _HEALTH_ROWS, _ROWS_OF_A_TEMPERATURE = 256, 100
 # For `novelty` after a rehearsal: so many rows stand for a label, and so many rehearsed texts are read in their place.
@@ -53,16 +54,10 @@ class TrainedClassifier(NamedTuple):
 
 def _build_model(run: Run) -> tuple[SymNeuralForSequenceClassification, Any]:
     set_seed(run.args.seed)
-    model, tokenizer = build_classifier(
-        run.start,
-        run.task.labels,
-        multi_label=run.task.multi_label,
-        leaf_layers=run.recipe.leaf_layers if run.model_args.leaf_layers is None else run.model_args.leaf_layers,
-        word_vectors=run.model_args.word_vectors,
-        max_word_vectors=run.model_args.max_word_vectors,
-        phrases_file=run.model_args.phrases_file,
-        **run.settings,
-    )
+    flags = run.model_args
+    layers = run.recipe.leaf_layers if flags.leaf_layers is None else flags.leaf_layers
+    sources = Sources(layers, flags.word_vectors, flags.max_word_vectors, flags.phrases_file)
+    model, tokenizer = build_model(run.start, run.config, sources, run.given)
     tokenizer = tokenizer_for(model.config, tokenizer)
     if "train" in run.corpora:
         if not run.model_args.word_vectors:  # a file of vectors is the user's own choice of words
@@ -212,7 +207,7 @@ def _fit_head(run: Run, trainer: ClassificationTrainer) -> FairScores | None:
     if run.descriptions:
         directions = label_directions(trainer.model, trainer.processing_class, run.descriptions)
         prior = Prior(directions, len(rows) - len(description_rows(run.descriptions)))
-    fair = fit_head(trainer.model, rows, prior, find_background="background_label" not in run.settings)
+    fair = fit_head(trainer.model, rows, prior, find_background="background_label" not in run.given)
     # Devices round differently, and a close call must fall one way. Training starts from the first one's weights too.
     config.background_label = gather_object([config.background_label])[0]
     if config.background_label is not None:
@@ -249,7 +244,7 @@ def _train(run: Run, trainer: ClassificationTrainer, tune: bool) -> dict[str, fl
     with trainer.caching_leaves():
         fair = _fit_head(run, trainer) if run.recipe.fits_head else None
         metrics = trainer.fit(run.checkpoint)
-        if fair and (not tune or _trusts_folds(run)) and "logit_temperature" not in run.settings:
+        if fair and (not tune or _trusts_folds(run)) and "logit_temperature" not in run.given:
             calibrate(trainer.model, trainer.train_dataset, fair, tuned_encoder=run.recipe.tunes_encoder)
         _note_familiar_texts(run, trainer, kept)
     if run.recipe.tunes_encoder:
@@ -293,9 +288,9 @@ def _will_tune(run: Run) -> bool:
         raise InputError("--tune follows training, and needs held-out data with its labels: pass --validation_file.")
     old = run.start.classifier
     was_tuned = old is not None and bool(old.label_thresholds or old.logit_temperature != 1 or old.target_precision)
-    given = {"threshold", "label_thresholds", "logit_temperature"} & run.settings.keys()
+    given = {"threshold", "label_thresholds", "logit_temperature"} & run.given
     tune = (
-        possible and (run.gives_reasons or was_tuned) and not given
+        possible and (run.config.gives_reasons or was_tuned) and not given
         if run.data_args.tune is None
         else run.data_args.tune
     )

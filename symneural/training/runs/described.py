@@ -8,7 +8,7 @@ from ...data import Corpus, Example, InputError
 from ...data.descriptions import Descriptions, read_descriptions
 from ...data.labelling.labels import sort_labels
 from ..arguments import ClassificationDataArguments, ClassifierArguments
-from ..models.building import Start
+from ..models.configuring import Start
 
 
 def choose_descriptions(

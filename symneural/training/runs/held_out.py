@@ -10,9 +10,9 @@ from ...data import Corpus, InputError
 from ...data.duplicates import text_key
 from ...data.splitting import hold_out
 from ...evaluation.baseline import tf_idf_baseline
+from ..rows.span_rows import has_spans
+from ..rows.task import Task
 from .ignored_phrases import as_read
-from .span_rows import has_spans
-from .task import Task
 
 # Unasked, a run holds out a share of the rows that go beyond the first few of each label, if that comes to enough.
 _SHARE, _FIRST_ROWS_PER_LABEL, _LEAST_ROWS, _MOST_ROWS = 0.1, 20, 40, 400

@@ -11,7 +11,7 @@ from modeling_symneural.text.unread import Unread
 
 from ...data import Example, InputError
 from ..arguments import ClassifierArguments
-from ..models.building import Start
+from ..models.configuring import Start
 
 Spans = tuple[tuple[int, int, str], ...]
 

@@ -12,7 +12,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from ...data import Corpus, Example, InputError
 from ...evaluation.scores import result_labels, score_results
 from ..arguments import TreeTrainingArguments
-from .task import Task
+from ..rows.task import Task
 
 OWN_METRICS = ("accuracy", "micro_f1", "macro_f1", "matthews_correlation", "span_f1", "loss")
 _RATES = ("precision", "recall", "f1")  # in scikit-learn's order
@@ -118,19 +118,17 @@ def collapse_warning(
     scores: dict[str, float], multi_label: bool, config: Any = None, chance: float = 0.5
 ) -> str | None:
     """What is wrong with a model that has these scores on its own training rows, if anything is."""
-    objective = "grouped" if config is None else config.objective
+    method = "values" if config is None else config.method
     if scores["micro_f1"] < chance + _LEAST_GAIN * (1 - chance):
-        remedies = {"reasons": "", "conditional": "", "grouped": ", or a lower --length_prior"}
+        remedies = {"values": ", or a lower --length_prior", "paper": ", or --objective grouped"}
         return (
             f"the decoded labels fit the training rows poorly (micro-F1 {scores['micro_f1']:.2f}, against {chance:.2f} "
             f"by chance). The run is too short or has collapsed: try more epochs"
-            f"{remedies.get(objective, ', or --objective grouped')}."
+            f"{remedies.get(method, '')}."
         )
-    if scores["word_coverage"] <= _FULL_COVERAGE:
+    if scores["word_coverage"] <= _FULL_COVERAGE or method not in ("values", "paper"):  # a short text is one phrase
         return None
-    if objective in ("reasons", "conditional"):
-        advice = "Unless the texts are that short, try a lower --word_bonus."
-    elif multi_label:
+    if multi_label:
         advice = "Try a higher --length_prior."
     else:
         advice = "--recipe reasons trains short ones; so does --no_ramp_priors, but it may cost accuracy."

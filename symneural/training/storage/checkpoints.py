@@ -11,8 +11,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
 from ...data import InputError
-from ..models.building import setting_names
-from ..models.loading import load_config
+from ...loading import load_config
+from ..models.configuring import setting_names
 
 _WEIGHTS = "model.safetensors"
 # In place of the weights of a checkpoint that has the same ones as the model beside it: their hash.

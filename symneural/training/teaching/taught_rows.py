@@ -10,7 +10,7 @@ import numpy as np
 
 from ...data import Corpus, Example, InputError, read_corpus
 from ..arguments import ClassificationDataArguments, TreeTrainingArguments
-from ..runs.task import Source
+from ..rows.splits import Source
 from .teacher import Teacher
 from .teacher_answers import teacher_answers
 

@@ -14,10 +14,10 @@ from modeling_symneural.classifier.configuration_symneural import SymNeuralConfi
 from ...data import Example, InputError
 from ...data.labelling.labels import label_name
 from ...data.tables import name_key
+from ...loading import load_config
 from ...messages import ModelWarning
 from ...model_version import file_stamps, hub_commit
 from ..arguments import ClassificationDataArguments
-from ..models.loading import load_config
 
 _MULTI_LABEL = "multi_label_classification"
 _WAY_OF_ASKING = 2  # raise it with any change to the answers that a teacher gives, so that stored ones are not used

@@ -1,0 +1,1 @@
+"""The recipe `values`: one span for each label, as slots have."""

@@ -1,0 +1,1 @@
+"""From the data flags to a task, and to the rows that a model takes."""
