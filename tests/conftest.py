@@ -23,8 +23,10 @@ from tiny import DEVICE, TINY_ENCODER, make_tokenizer, request_rows, save_encode
 
 from symneural.cli import main
 from symneural.data.bracketed import BracketedText, bundled_texts
+from symneural.training.recipes.head_fitting import _PENALTIES
 
 PARSER_TEXTS = "symneural.training.models.building.bundled_texts"
+PENALTIES = "symneural.training.recipes.head_fitting._PENALTIES"
 collect_ignore = ["pretend_device.py", *["devices/test_second_device.py"] * (DEVICE.type == "cpu")]
 
 
@@ -60,18 +62,27 @@ def encoder_folder(tmp_path_factory, tokenizer):
 
 @pytest.fixture(scope="session", autouse=True)
 def few_phrases():
-    """The cutter learns to cut the toy requests. All bundled texts would take longer than most tests' training."""
+    """The cutter learns to cut the toy requests, and the head tries only the penalty that suits them.
+
+    All bundled texts, and the whole search, would take longer than most tests' training.
+    """
     texts = bundled_texts()[::40]
     for row in request_rows(120, seed=9):
         cuts = [place for span in row["spans"] for place in (span["start"], span["end"] + 1)]
         texts.append(BracketedText(row["text"], [(span["start"], span["end"]) for span in row["spans"]], cuts))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(PARSER_TEXTS, lambda: texts)
+        patch.setattr(PENALTIES, _PENALTIES[:1])
         yield
 
 
 @pytest.fixture
-def all_phrases(monkeypatch):
+def all_penalties(monkeypatch):
+    monkeypatch.setattr(PENALTIES, _PENALTIES)
+
+
+@pytest.fixture
+def all_phrases(monkeypatch, all_penalties):
     """For a test of the cutter, or one that compares its models with those of another process."""
     monkeypatch.setattr(PARSER_TEXTS, bundled_texts)
 

@@ -30,6 +30,8 @@ def card_errors(content):
 
 
 class Handler(BaseHTTPRequestHandler):
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True  # a model is some hundred requests
+
     def log_message(self, *args):
         pass
 

@@ -129,6 +129,13 @@ def test_a_new_label_weighs_as_much_as_an_old_one(plan, trained):
     assert totals == pytest.approx([len(rows) / 4] * 4)
 
 
+def test_a_label_is_learned_among_the_old_rows_however_short_the_run(trained):
+    snow = [{"text": f"{first} 0 degrees {last}", "labels": ["snow"]} for first in FILLERS for last in FILLERS]
+    old = [{"text": row["text"], "labels": row["labels"]} for row in request_rows(160)]
+    new = symneural.train(old + snow[::2], model_name_or_path=trained, max_steps=1, disable_tqdm=True)
+    assert all([label["label"] for label in found["labels"]] == ["snow"] for found in new([x["text"] for x in snow]))
+
+
 def test_a_label_is_added_from_texts_that_have_it_too(trained, capsys):
     rng = random.Random(0)
     snow = [{"text": f"{rng.choice(FILLERS)} 0 degrees {rng.choice(FILLERS)}", "labels": ["snow"]} for _ in range(150)]

@@ -218,6 +218,7 @@ def test_the_default_takes_the_multilingual_encoder_where_the_texts_need_it(text
     assert for_language(named := load_start("deep"), texts * 20) is named
 
 
+@pytest.mark.usefixtures("all_penalties")
 def test_a_model_from_few_noisy_rows_is_no_surer_than_it_is_right(train, tmp_path):
     def noisy(count, seed):
         rng = random.Random(seed)

@@ -10,6 +10,7 @@ from modeling_symneural.methods.method_table import method_of
 
 from ...data import Example, InputError
 from ...data.weights import WeightedExample, weight_of
+from ..recipes.recipe import Recipe
 from ..rows.splits import Source
 from ..run_plan import Run
 from ..teaching.taught_rows import read_unlabelled
@@ -107,7 +108,7 @@ def with_rehearsal(run: Run, own_texts: bool, unlabelled: Source | None) -> Run:
     # One linear layer cannot learn a few odd rows without changing the rest, so a phrase reader's encoder learns too.
     tunes = run.recipe.tunes_encoder and run.start.config.reads_phrases
     length: dict[str, Any] = {"updates": _UPDATES_OF_AN_ENCODER if tunes else _UPDATES, "epochs": (least, _MOST_EPOCHS)}
-    recipe = replace(run.recipe, summary=summary, tunes_encoder=tunes, fits_head=False, most_tokens=None, **length)
+    recipe = Recipe(summary, run.recipe.settings, tunes_encoder=tunes, unused=run.recipe.unused, **length)
     return replace(run, rehearse=True, recipe=recipe)
 
 

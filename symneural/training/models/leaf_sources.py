@@ -65,8 +65,9 @@ def _extend_vocabulary(encoder: Any, source: Any, prompt: str, for_phrases: bool
 
     @cache
     def pieces(text: str) -> list[int]:
-        return source(text, add_special_tokens=False)["input_ids"]
+        return source.backend_tokenizer.encode(text, add_special_tokens=False).ids
 
+    source.backend_tokenizer.no_padding()
     # The prompt's tokens are special copies of the usual ones, which would be taken for words of the text.
     copies = {f"⟦prompt{place}⟧": token for place, token in enumerate(pieces(prompt.rstrip()))}
     opening = list(copies)

@@ -205,6 +205,20 @@ def fit_head(
 
 
 @torch.no_grad()
+def extend_head(model: Any, rows: LabelledRows) -> None:
+    """Fit a trained head that has new labels, with its weights as the prior. Training steps are too small for that."""
+    config, head = model.eval().config, model.head
+    texts = _read(model.symneural.backbone, rows, _sample(rows))
+    if len(texts.labels) < 2:
+        return
+    known = _Fit(head.output.weight.detach().clone(), head.output.bias.detach().clone())
+    texts = replace(texts, inputs=(texts.inputs - head.centre) * head.gain, prior=known)
+    fit = _fit(config, texts, min(_held_out(config, texts, penalty) for penalty in _PENALTIES).penalty)
+    head.output.weight.copy_(fit.weight)
+    head.output.bias.copy_(fit.bias)
+
+
+@torch.no_grad()
 def calibrate(model: Any, rows: LabelledRows, fair: FairScores, *, tuned_encoder: bool) -> None:
     """Set the temperature of the trained model, for a run that has too few held-out rows to tune it on.
 

@@ -32,6 +32,7 @@ class Recipe:
         summary: The choices and their reason, in words.
         settings: Config settings, which the flags override.
         fits_head: Fit the head on the frozen encoder first; see `head_fitting`.
+        extends_head: The same for a trained head that gets new labels.
         tunes_encoder: Train the leaf encoder's upper layers, although the config freezes it.
         updates: About how many updates to train for, within `epochs` and, past the least of those, `most_tokens`.
         unused: The settings that the user gave, and that have no effect in this recipe.
@@ -41,6 +42,7 @@ class Recipe:
     settings: dict[str, Any] = field(default_factory=dict)
     leaf_layers: int | None = None
     fits_head: bool = False
+    extends_head: bool = False
     tunes_encoder: bool = False
     updates: float = 900
     epochs: tuple[float, float] = (2, 30)
@@ -98,14 +100,16 @@ def _reasons(start: Start, train: Corpus, task: Task, why: str, flags: Mapping[s
     unused = (*(name for name in _ONLY_VALUES if name in flags), *unread_by_reasons(flags))
     exclusive = task.nothing_label is not None or (start.classifier is not None and start.config.at_most_one_label)
     settings: dict[str, Any] = {"objective": "reasons", "at_most_one_label": exclusive and not train.multi_label}
-    old = start.classifier  # one of format version 3 keeps its kind of head, whatever the labels
-    keeps_head = old and old.gives_reasons and (not old.reads_phrases or set(old.label_names) & set(task.labels))
+    old_labels = set(start.config.label_names if start.classifier and start.config.gives_reasons else ())
+    can_fit = start.config.reads_phrases or not old_labels  # an older kind of head only trains
+    shared = old_labels.intersection(task.labels)
     if not start.config.gives_reasons:
         settings |= {"evidence_scale": SymNeuralConfig().evidence_scale, "decoding": "consistent", "top_down_layers": 0}
     return Recipe(
         summary,
         settings,
-        fits_head=not keeps_head,
+        fits_head=can_fit and not shared,
+        extends_head=can_fit and 0 < len(shared) < len(task.labels),
         tunes_encoder=start.config.backbone_config.contextual_leaves and not flags.get("freeze_leaf_encoder"),
         updates=_UPDATES_PER_ROOT_ROW * math.sqrt(len(train.examples)),
         epochs=(1, 30),

@@ -25,7 +25,7 @@ from ..models.building import Sources, build_model
 from ..models.languages import require_readable
 from ..notices import say, warn
 from ..recipes.described_head import describe_head, label_directions
-from ..recipes.head_fitting import FairScores, Prior, calibrate, fit_head
+from ..recipes.head_fitting import FairScores, Prior, calibrate, extend_head, fit_head
 from ..recipes.prior_callback import SpanPriorCallback
 from ..rows.labelled_rows import LabelledRows
 from ..rows.span_rows import has_spans, repeats
@@ -243,6 +243,8 @@ def _train(run: Run, trainer: ClassificationTrainer, tune: bool) -> dict[str, fl
     kept = _lasting_familiarity(run, trainer.model)
     with trainer.caching_leaves():
         fair = _fit_head(run, trainer) if run.recipe.fits_head else None
+        if run.recipe.extends_head:
+            extend_head(trainer.model.to(run.args.device), trainer.train_dataset)
         metrics = trainer.fit(run.checkpoint)
         if fair and (not tune or _trusts_folds(run)) and "logit_temperature" not in run.given:
             calibrate(trainer.model, trainer.train_dataset, fair, tuned_encoder=run.recipe.tunes_encoder)

@@ -234,7 +234,7 @@ def resolve_run(
     if descriptions:
         if not config.reads_phrases:
             raise InputError("--label_descriptions needs the recipe 'reasons'.")
-        recipe = replace(recipe, fits_head=True)
+        recipe = replace(recipe, fits_head=True, extends_head=False)
     classes = [*task.labels, *(parents_of(task.labels) if levels else ()), task.nothing_label or ""]
     for role, corpus in corpora.items():
         say(args, describe_corpus(corpus, known=classes, multi_label=task.multi_label if role == "train" else None))
