@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from . import everyday, explanations, headlines, in_words, shipping, slots, speed, teaching, trees, trust  # noqa: F401
+from . import everyday, explanations, headlines, in_words, shipping, slots, teaching, trees, trust  # noqa: F401
 from .cells import TABLES
 
 _ROOT = Path(__file__).parent.parent.parent

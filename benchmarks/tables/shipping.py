@@ -1,7 +1,13 @@
 """Exports, and the time that the default takes."""
 
 from .cells import NOT_RUN, Rows, load, number, table
-from .speed import ratio_cell
+
+
+def ratio_cell(result: dict[str, float] | None) -> str:
+    if result is None:
+        return NOT_RUN
+    digits = 0 if result["median"] > 50 else 1 if result["median"] > 3 else 2
+    return "{:.{d}f} ({:.{d}f} to {:.{d}f})".format(*(result[k] for k in ("median", "lowest", "highest")), d=digits)
 
 
 @table

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .cells import Rows, load, number, percents, spread, table
+from .cells import Rows, load, percents, spread, table
 from .everyday import CUTS
 
 SPAN_TASKS = {"restaurant": "MIT Restaurant", "atis-slots": "ATIS slots"}
@@ -44,7 +44,7 @@ def corrected_rows() -> Rows:
 
 @table
 def new_class() -> Rows:
-    yield "Data", "Beside the new rows", "The class's test rows", "Its recall", "Its precision", "Before", "After"
+    yield "Data", "Beside the new rows", "Recall", "Precision", "Before", "After"
     ways = {
         "old rows": "The old rows",
         "unlabelled texts": "Unlabelled texts",
@@ -55,4 +55,4 @@ def new_class() -> Rows:
         for way, name in ways.items():
             result = load("new_class").get(f"{cut}/{way}/test", {})
             scores = percents(result, "recall", "precision", "old_classes_before", "old_classes_after")
-            yield CUTS[cut], name, number(result, "label_rows"), *scores
+            yield CUTS[cut], name, *scores
