@@ -87,6 +87,8 @@ def tree_pass(model: Any, call: Call) -> dict[str, Any]:
         config.with_threshold(call.threshold), result.tree, cells.cpu() if call.on_host else cells
     )
     fields |= tree_outputs(config, result.tree, found, call.unwanted)
+    if call.on_host and "text_vectors" in fields:
+        fields["text_vectors"] = fields["text_vectors"].cpu()
     if model.training:
         own = found.logits
         fields["logits"] = own if result.chart is None else _with_chart_gradient(model, own, result.chart)

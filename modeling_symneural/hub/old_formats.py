@@ -20,7 +20,7 @@ def _legacy(module: str) -> Any:
 
 
 def _has_old_backbone(backbone: Any) -> bool:
-    return getattr(backbone, "phrasing", False) or backbone.parser in OLD_PARSERS
+    return getattr(backbone, "phrasing", False) or getattr(backbone, "parser", None) in OLD_PARSERS
 
 
 def old_method(config: Any) -> str | None:

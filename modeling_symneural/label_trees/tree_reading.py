@@ -44,7 +44,7 @@ def tree_outputs(config: Any, tree: Encoding, found: Prediction, unwanted: Conta
         outputs["label_nodes"] = found.label_nodes
     if "text_vectors" not in unwanted and not config.sentence_pairs:
         leaves = tree.states if tree.features is None else tree.features
-        outputs["text_vectors"] = beside(text_vectors(forest, at_least_float32(leaves)), found.logits)
+        outputs["text_vectors"] = text_vectors(forest, at_least_float32(leaves))
     return outputs
 
 

@@ -13,6 +13,7 @@ import torch
 from safetensors.torch import load_file
 from tiny import assert_results_close, new_requests, request_rows, write_jsonl
 
+from symneural.data.bracketed import bundled_texts
 from symneural.training.loop.shared_batches import OwnRows, without_shares
 from symneural.training.loop.trainers import collate
 
@@ -120,7 +121,7 @@ MACHINE = """
 import contextlib, json, sys
 from symneural.cli import main
 from symneural.training.models import building
-texts = building.bundled_texts()[::20]  # as the fixture `few_phrases`
+texts = building.bundled_texts()[::20]  # all would take long
 building.bundled_texts = lambda: texts
 for line in sys.stdin:
     try:
@@ -169,8 +170,9 @@ def machines(tmp_path_factory):
 
 
 @pytest.fixture
-def default_batch(encoder_folder, tmp_path, all_phrases):
+def default_batch(encoder_folder, tmp_path, all_penalties, monkeypatch):
     """The default recipe without its noise. The rows make a whole batch, and one that has no row for process 1."""
+    monkeypatch.setattr("symneural.training.models.building.bundled_texts", lambda: bundled_texts()[::20])  # as MACHINE
     rows = [{"text": row["text"], "labels": row["labels"]} for row in request_rows(33)]
     data, held_out = write_jsonl(tmp_path / "rows.jsonl", rows), write_jsonl(tmp_path / "new.jsonl", new_requests(20))
     flags = ["--train_file", data, "--validation_file", held_out, "--model_name_or_path", encoder_folder]
