@@ -13,11 +13,9 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import cache, partial
-from itertools import cycle, islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from symneural.cli import main as symneural
 from symneural.data import Example, read_texts
@@ -62,7 +60,7 @@ COMPLAINTS = [
     "Really disappointed with the spotty wifi",
 ]
 _YELP_ROWS, _SHUFFLES = 150, 200
-_EXPLAINED_ROWS, _REPLAYED_ROWS, _NOISE = 10_000, 100_000, 0.01
+_SCALES = (10_000, 100_000)
 
 
 def dated(texts: Iterable[str], first_day: int = 0, days: int = 181) -> list[Example]:
@@ -120,23 +118,6 @@ def planted(data: Path, work: Path) -> dict[str, Any]:
     }
 
 
-class Replay:
-    """Stands for a pipeline. It gives stored results in turn, each span with new words and a little noise."""
-
-    def __init__(self, pipeline: Any, results: list[dict[str, Any]]) -> None:
-        self.model, self._results, self._rng = pipeline.model, enumerate(cycle(results)), np.random.default_rng(0)
-
-    def _varied(self, number: int, span: dict[str, Any]) -> dict[str, Any]:
-        if "vector" not in span:
-            return span
-        noise = _NOISE * self._rng.standard_normal(len(span["vector"]), dtype=np.float32)
-        return span | {"text": f"{span['text']} {number}", "vector": span["vector"] + noise}
-
-    def __call__(self, inputs: list[Any], **_: Any) -> list[dict[str, Any]]:
-        taken = islice(self._results, len(inputs))
-        return [result | {"spans": [self._varied(n, span) for span in result["spans"]]} for n, result in taken]
-
-
 def cpu_seconds(job: Callable[[], Any]) -> float:
     start = time.process_time()
     job()
@@ -144,7 +125,7 @@ def cpu_seconds(job: Callable[[], Any]) -> float:
 
 
 def scale(data: Path, work: Path) -> dict[str, Any]:
-    """On an int8 export, with --date, --by and the page. The larger run explains nothing: it replays results.
+    """On an int8 export, with --date, --by and the page. A tweet that comes again gets a number, and so is new.
 
     The memory is the peak of this process so far, which has imported torch too.
     """
@@ -152,23 +133,22 @@ def scale(data: Path, work: Path) -> dict[str, Any]:
     if not export.exists():
         symneural(["export", str(model_folder(work, "tweets", "default", 42)), str(export), "--int8"])
     pipeline = load_pipeline(str(export))
-    texts = [row.text for row in islice(read_texts(data / "tweets/train.csv"), _EXPLAINED_ROWS)]
+    tweets = [row.text for row in read_texts(data / "tweets/train.csv")]
+    numbered = (f"{text} {turn or ''}" for turn in count() for text in tweets)
+    texts = list(islice(numbered, max(_SCALES)))
 
-    def measured(explain: Any, count: int) -> dict[str, float]:
-        rows, path = dated(islice(cycle(texts), count)), work / "themes.html"
+    def measured(size: int) -> dict[str, float]:
+        rows, path = dated(texts[:size]), work / "themes.html"
 
         def run() -> None:
             with path.open("w", encoding="utf-8") as file:
-                file.writelines(page(find_themes(explain, rows, by=["product"], date="date"), "Themes", 7))
+                file.writelines(page(find_themes(pipeline, rows, by=["product"], date="date"), "Themes", 7))
 
-        seconds = cpu_seconds(run)
+        ratio = cpu_seconds(run) / cpu_seconds(lambda: sum(1 for _ in explained(pipeline, rows, 32)))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
-        return {"texts": count, "cpu_seconds": seconds, "peak_mib": peak, "page_mib": path.stat().st_size / 2**20}
+        return {"to_explaining": ratio, "peak_mib": peak, "page_mib": path.stat().st_size / 2**20}
 
-    explaining = cpu_seconds(lambda: sum(1 for _ in explained(pipeline, map(Example, texts), 32)))
-    whole = measured(pipeline, _EXPLAINED_ROWS)
-    replay = Replay(pipeline, pipeline(texts[:2000], batch_size=32, return_vectors=True))
-    return {"cpu_seconds_of_explaining": explaining, "whole": whole, "replayed": measured(replay, _REPLAYED_ROWS)}
+    return {str(size): measured(size) for size in _SCALES}
 
 
 MEASURES: dict[str, Any] = {

@@ -68,5 +68,5 @@ def themes() -> Rows:
     planted, scale = results["planted"], results["scale"]
     yield "Of 30 planted complaints, those in the theme that is reported as new", planted["theme"]["complaints"]
     yield f"Of {planted['shuffles']} runs with shuffled dates, those with a change", planted["shuffles_with_a_change"]
-    ratio = scale["whole"]["cpu_seconds"] / scale["cpu_seconds_of_explaining"]
-    yield "Time for 10,000 texts, to that of explaining them", f"{ratio:.2f}"
+    for size, result in scale.items():
+        yield f"Time for {int(size):,} texts, to that of explaining them", f"{result['to_explaining']:.2f}"

@@ -53,7 +53,7 @@ class SymNeuralClassifierOutput(ModelOutput):
         whole_words: `[batch, nodes]`, on request: true for a node that is neither padding nor a part of a word.
         text_vectors: `[batch, width]`, on request: the sum of each text's leaves, from which `novelty` is judged.
         phrase_spans: `[batch, phrases, 2]`, from a model that reads phrases alone: as `node_spans`, for each phrase.
-        phrase_evidence: `[batch, phrases, num_labels]`, from which `logits` are summed; see `reasons.evidence`.
+        phrase_evidence: `[batch, phrases, num_labels]`, from which `logits` are summed; see `methods.reasons`.
         word_spans, word_evidence: The same for each word, whose evidence is its part in that of its phrase.
         phrase_vectors: `[batch, phrases, width]`, on request: what the encoder made of each phrase, at a length of 1.
         phrase_rules: `[batch, phrases, num_labels]`, from a model with rules: the number of the rule by which the

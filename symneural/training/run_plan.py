@@ -21,7 +21,7 @@ class Run:
 
     Attributes:
         config: The classifier's, with its labels, head and objective.
-        given: The names of its settings that the flags and the data chose.
+        chosen_settings: The names of its settings that the flags and the data chose.
         corpora: Those of "train", "eval" and "predict" that there are. A run without "train" only scores.
         neutral: More training texts, which say nothing.
         checkpoint: The checkpoint to resume from.
@@ -37,7 +37,7 @@ class Run:
     args: TreeTrainingArguments
     start: Start
     config: SymNeuralConfig
-    given: frozenset[str]
+    chosen_settings: frozenset[str]
     corpora: dict[str, Corpus]
     neutral: list[Example]
     task: Task

@@ -57,7 +57,7 @@ def _build_model(run: Run) -> tuple[SymNeuralForSequenceClassification, Any]:
     flags = run.model_args
     layers = run.recipe.leaf_layers if flags.leaf_layers is None else flags.leaf_layers
     sources = Sources(layers, flags.word_vectors, flags.max_word_vectors, flags.phrases_file)
-    model, tokenizer = build_model(run.start, run.config, sources, run.given)
+    model, tokenizer = build_model(run.start, run.config, sources, run.chosen_settings)
     tokenizer = tokenizer_for(model.config, tokenizer)
     if "train" in run.corpora:
         if not run.model_args.word_vectors:  # a file of vectors is the user's own choice of words
@@ -207,7 +207,7 @@ def _fit_head(run: Run, trainer: ClassificationTrainer) -> FairScores | None:
     if run.descriptions:
         directions = label_directions(trainer.model, trainer.processing_class, run.descriptions)
         prior = Prior(directions, len(rows) - len(description_rows(run.descriptions)))
-    fair = fit_head(trainer.model, rows, prior, find_background="background_label" not in run.given)
+    fair = fit_head(trainer.model, rows, prior, find_background="background_label" not in run.chosen_settings)
     # Devices round differently, and a close call must fall one way. Training starts from the first one's weights too.
     config.background_label = gather_object([config.background_label])[0]
     if config.background_label is not None:
@@ -246,7 +246,7 @@ def _train(run: Run, trainer: ClassificationTrainer, tune: bool) -> dict[str, fl
         if run.recipe.extends_head:
             extend_head(trainer.model.to(run.args.device), trainer.train_dataset)
         metrics = trainer.fit(run.checkpoint)
-        if fair and (not tune or _trusts_folds(run)) and "logit_temperature" not in run.given:
+        if fair and (not tune or _trusts_folds(run)) and "logit_temperature" not in run.chosen_settings:
             calibrate(trainer.model, trainer.train_dataset, fair, tuned_encoder=run.recipe.tunes_encoder)
         _note_familiar_texts(run, trainer, kept)
     if run.recipe.tunes_encoder:
@@ -290,7 +290,7 @@ def _will_tune(run: Run) -> bool:
         raise InputError("--tune follows training, and needs held-out data with its labels: pass --validation_file.")
     old = run.start.classifier
     was_tuned = old is not None and bool(old.label_thresholds or old.logit_temperature != 1 or old.target_precision)
-    given = {"threshold", "label_thresholds", "logit_temperature"} & run.given
+    given = {"threshold", "label_thresholds", "logit_temperature"} & run.chosen_settings
     tune = (
         possible and (run.config.gives_reasons or was_tuned) and not given
         if run.data_args.tune is None
