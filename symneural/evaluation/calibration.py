@@ -13,7 +13,7 @@ BINS = 15  # of equal width, as is usual since Guo et al. (2017)
 _TEMPERATURES = (0.1, 20.0)  # the range that is searched
 # The cost of a temperature of e or 1/e, as that of half a wrong label. Without it, rows with no mistake among them
 # would drive the temperature to 0.
-PULL_TO_ONE = 0.5
+_PULL_TO_ONE = 0.5
 
 
 def calibration_error(
@@ -48,6 +48,6 @@ def fit_temperature(logits: np.ndarray, gold: np.ndarray, multi_label: bool, kno
     def cost(log_temperature: float) -> float:
         tempered = logits / np.exp(log_temperature)
         probabilities = expit(tempered) if multi_label else softmax(tempered, 1)
-        return np.square(probabilities - gold).sum(where=known) + PULL_TO_ONE * log_temperature**2
+        return np.square(probabilities - gold).sum(where=known) + _PULL_TO_ONE * log_temperature**2
 
     return float(np.exp(minimize_scalar(cost, bounds=np.log(_TEMPERATURES), method="bounded").x))

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import string
 from dataclasses import replace
 
 import numpy as np
@@ -216,6 +217,13 @@ def test_the_default_takes_the_multilingual_encoder_where_the_texts_need_it(text
     chosen = for_language(load_start("default"), texts * 20).config.backbone_config
     assert (chosen.source_model == MULTILINGUAL_ENCODER) == foreign and chosen.encoder_depth == (12 if foreign else 6)
     assert for_language(named := load_start("deep"), texts * 20) is named
+
+
+def test_classes_of_one_row_do_not_flatten_the_scores(train, tmp_path):
+    singles = [{"text": f"{letter} {letter}", "labels": [letter]} for letter in string.ascii_lowercase]
+    train([*rows(30), *singles], "--max_steps", 1)
+    explain = pipeline("span-explanation", model=str(tmp_path / "out"))
+    assert np.mean([found["labels"][0]["score"] for found in explain([row["text"] for row in rows(30)])]) > 0.6
 
 
 @pytest.mark.usefixtures("all_penalties")

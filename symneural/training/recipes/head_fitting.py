@@ -16,7 +16,7 @@ from modeling_symneural.methods.reasons.evidence import label_logits, text_total
 from modeling_symneural.methods.reasons.phrase_head import INPUT_LENGTH
 from modeling_symneural.pipeline.batching import BATCH_TOKENS, batches_by_length
 
-from ...evaluation.calibration import PULL_TO_ONE, fit_temperature
+from ...evaluation.calibration import fit_temperature
 from ..loop.trainers import collate
 from ..rows.labelled_rows import LabelledRows
 from .described_head import described_layer
@@ -27,7 +27,7 @@ _LEAST_STRAYS = 0.1  # see `_background_candidate`
 # These bound the time.
 _MOST_TOKENS, _MOST_ROWS_PER_LABEL, _ITERATIONS, _FOLDS, _ENOUGH_HELD_OUT = 500_000, 1000, 60, 4, 500
 _CALIBRATED_ROWS = 256
-_PART_OF_THE_WAY = 2 / 3  # see `calibrate`
+_PART_OF_THE_WAY = 0.8  # see `calibrate`
 
 
 class _Fit(NamedTuple):
@@ -45,15 +45,15 @@ class Prior(NamedTuple):
 
 
 class FairScores(NamedTuple):
-    """The fit's probabilities for some training rows, at the temperature that held-out folds gave it."""
+    """The fit's logits for some training rows, and the temperature that held-out folds gave it."""
 
     rows: list[int]
-    probabilities: np.ndarray
+    logits: np.ndarray
     temperature: float
 
 
 class _Trial(NamedTuple):
-    """A way to fit, and its loss on texts that were left out, at the temperature that suits them best."""
+    """A way to fit, its least loss on texts that were left out, and the temperature that calibrates it on them."""
 
     loss: float
     temperature: float
@@ -120,13 +120,16 @@ def _folds(texts: _Texts) -> Iterator[np.ndarray]:
 
 
 def _held_out(config: Any, texts: _Texts, penalty: float) -> _Trial:
-    temperatures, losses = np.geomspace(0.125, 8, 37), np.zeros(1)
-    for mask in _folds(texts):
-        held = texts.only(mask)
-        logits = held.logits(config, _fit(config, texts.only(~mask), penalty))
-        losses = losses + np.array([held.loss(config, logits / value).item() for value in temperatures])
-    best = (losses + PULL_TO_ONE * np.log(temperatures) ** 2).argmin()
-    return _Trial(losses.min(), temperatures[best], penalty, config.background_label)
+    folds = [(texts.only(mask), _fit(config, texts.only(~mask), penalty)) for mask in _folds(texts)]
+    if not folds:
+        return _Trial(0.0, 1.0, penalty, config.background_label)
+    held = [(part, part.logits(config, fit)) for part, fit in folds]
+    loss = min(sum(part.loss(config, own / value).item() for part, own in held) for value in np.geomspace(0.125, 8, 37))
+    # Not the temperature of that loss: one row of a class that the other folds lack would flatten every score.
+    logits = torch.cat([own for _, own in held]).cpu().numpy()
+    wanted, labels = (np.concatenate([getattr(part, name) for part, _ in held]) for name in ("wanted", "labels"))
+    temperature = fit_temperature(logits, wanted, config.multi_label, labels >= 0)
+    return _Trial(loss, temperature, penalty, config.background_label)
 
 
 def _background_candidate(config: Any, texts: _Texts, fit: _Fit) -> str | None:
@@ -198,10 +201,8 @@ def fit_head(
             best, config.background_label, fit = trial, candidate, _fit(other, texts, best.penalty)
     head.output.weight.copy_(fit.weight)
     head.output.bias.copy_(fit.bias)
-    logits = texts.logits(config, fit) / best.temperature
-    step = len(logits) // _CALIBRATED_ROWS + 1
-    probabilities = logits.sigmoid() if config.multi_label else logits.softmax(1)
-    return FairScores(texts.numbers[::step].tolist(), probabilities[::step].cpu().numpy(), best.temperature)
+    step = len(texts.labels) // _CALIBRATED_ROWS + 1
+    return FairScores(texts.numbers[::step].tolist(), texts.logits(config, fit)[::step].cpu().numpy(), best.temperature)
 
 
 @torch.no_grad()
@@ -222,12 +223,15 @@ def extend_head(model: Any, rows: LabelledRows) -> None:
 def calibrate(model: Any, rows: LabelledRows, fair: FairScores, *, tuned_encoder: bool) -> None:
     """Set the temperature of the trained model, for a run that has too few held-out rows to tune it on.
 
-    At the temperature of the fit it is too sure. At the one that gives it the `fair` scores, a model with a tuned
-    encoder is too modest, since it is more accurate than the fit. So it goes only a part of that way.
+    Training makes the logits grow, so the fit's temperature grows with them. With a tuned encoder it goes only a part
+    of that way, since the model is then also more accurate than the fit.
     """
-    config, logits = model.eval().config, np.zeros_like(fair.probabilities)
-    config.logit_temperature = float(fair.temperature)
+    config, logits = model.eval().config, np.zeros_like(fair.logits)
+    config.logit_temperature = 1.0
     for part, inputs in _batches(rows, fair.rows):
         logits[part] = model(**inputs, output_tree=False).logits.float().cpu().numpy()
-    factor = fit_temperature(logits, fair.probabilities, config.multi_label)
-    config.logit_temperature *= factor ** (_PART_OF_THE_WAY if tuned_encoder else 1)
+    before, after = (
+        np.linalg.norm(own if config.multi_label else own - own.mean(1, keepdims=True)) for own in (fair.logits, logits)
+    )
+    growth = after / before if before and after else 1.0
+    config.logit_temperature = float(fair.temperature * growth ** (_PART_OF_THE_WAY if tuned_encoder else 1))
