@@ -11,8 +11,8 @@ CUTS = {
     "banking77-few": "Banking77, 8 rows a class",
     "agnews": "AG News",
     "imdb": "IMDb",
-    "goemotions": "GoEmotions (multi-label)",
-    "aspects": "Restaurant aspects (multi-label)",
+    "goemotions": "GoEmotions",
+    "aspects": "Restaurant aspects",
     "gnad": "German news",
 }
 _PEERS = {"fine-tuned": "Fine-tuned MiniLM", "regression": "Regression", "tf-idf": "TF-IDF"}

@@ -40,13 +40,6 @@ def treebank() -> Rows:
 
 
 @table
-def stability() -> Rows:
-    yield "Two seeds of `fast`", "Same labels", "Same spans", "Span F1"
-    scores = load("stability").get("fast", {}).get("explanations", {})
-    yield "MIT Restaurant", *percents(scores, "same_labels", "same_spans", "span_f1")
-
-
-@table
 def robustness() -> Rows:
     yield "Rewriting", "Labels that change"
     changed = load("robustness").get("tweets", {}).get("share_changed", {})
@@ -64,9 +57,9 @@ def themes() -> Rows:
     results = load("themes")
     yield "Measure", "Value"
     for cut in ("tweets", "aspects", "yelp"):
-        yield f"{CUTS[cut]}: texts with a span that are in a theme", *percents(results[cut], "in_a_theme")
+        yield f"{CUTS[cut]}: texts in a theme", *percents(results[cut], "in_a_theme")
     planted, scale = results["planted"], results["scale"]
-    yield "Of 30 planted complaints, those in the theme that is reported as new", planted["theme"]["complaints"]
+    yield "Of 30 planted complaints, those in the new theme", planted["theme"]["complaints"]
     yield f"Of {planted['shuffles']} runs with shuffled dates, those with a change", planted["shuffles_with_a_change"]
     for size, result in scale.items():
         yield f"Time for {int(size):,} texts, to that of explaining them", f"{result['to_explaining']:.2f}"

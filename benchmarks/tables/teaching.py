@@ -24,25 +24,6 @@ def spans_curve() -> Rows:
 
 
 @table
-def corrected_rows() -> Rows:
-    yield (
-        "Data",
-        "Other texts",
-        "Rows that show their correction",
-        "Label F1 before",
-        "after",
-        "Span F1 before",
-        "after",
-    )
-    pairs = [(measure, when) for measure in ("micro_f1", "span_f1") for when in ("before", "after")]
-    for task, title in SPAN_TASKS.items():
-        for system, texts in (("corrected", "Made up"), ("corrected-with-texts", "`--unlabelled_file`")):
-            runs = span_runs(task, system, "50")
-            scores = (spread(run[when][measure] for run in runs) for measure, when in pairs)
-            yield title, texts, spread(run["shown"] for run in runs), *scores
-
-
-@table
 def new_class() -> Rows:
     yield "Data", "Beside the new rows", "Recall", "Precision", "Before", "After"
     ways = {
